@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the worker's core and an API's backend offer each other.
+ *
+ * The worker's stdout and stderr belong to the guest: what kernels and compilers print there comes
+ * out of the guest process. GLib's log functions write to the daemon's log.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+#include "protocol/codec.h"
+#include "protocol/local.h"
+#include "protocol/wire.h"
+
+/* Its codes are VgpuLocalStatus values, and its messages reach the guest's user. */
+#define VGPU_WORKER_ERROR (g_quark_from_static_string("vgpu-worker-error"))
+
+/* Decodes and runs one command. The request is the worker's own copy. */
+typedef int32_t (*VgpuServeFunc)(VgpuReader *request, VgpuWriter *reply);
+
+/* The generated dispatch table of one annotation file. */
+typedef struct VgpuModule {
+    uint32_t number;
+    uint32_t n_commands;
+    const VgpuServeFunc *commands;
+} VgpuModule;
+
+typedef struct VgpuWorkerOptions {
+    const char *library;    /* the host's library for the API, or NULL for the usual one */
+    const char *tenant_dir; /* shared by the tenant's workers, and by nobody else */
+} VgpuWorkerOptions;
+
+typedef struct VgpuBackend {
+    const char *name;
+    VgpuApi api;
+    VgpuRange blobs;
+    VgpuRange devices[VGPU_DEVICE_RANGES];
+    const VgpuModule *module;
+    /* Loads the host's library. It runs before a guest is known, so slow work is free here. */
+    gboolean (*start)(const VgpuWorkerOptions *options, GError **error);
+    /* Optional: runs after the guest has gone, just before the process exits. */
+    void (*stop)(void);
+} VgpuBackend;
+
+extern const VgpuBackend vgpu_cuda_backend;
+extern const VgpuBackend vgpu_opencl_backend;
+
+/* The memory at a guest's address, or NULL unless all of it lies in one memory blob. */
+void *vgpu_blob_resolve(uint64_t address, uint64_t size);
+
+/* Zeroed memory that lasts until this thread's current command ends; NULL past the limit. */
+void *vgpu_scratch(uint64_t count, size_t element_size);
+
+/*
+ * Sends at most VGPU_MAX_CALLBACK_SIZE bytes to the guest's callback thread. With `wait`, returns
+ * when the guest's handler has, or when the guest is gone.
+ */
+void vgpu_callback_send(const void *message, size_t size, gboolean wait);

@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: MIT
+project(
+  'vgpu', 'c',
+  version: '0.1.0',
+  license: ['MIT', 'GPL-2.0-only'],
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'libdir=lib'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DVGPU_VERSION="@0@"'.format(meson.project_version()),
+  '-Wmissing-prototypes',
+  '-Wshadow',
+  '-Wvla',
+  language: 'c',
+)
+
+root_include = include_directories('.')
+threads = dependency('threads')
+glib = dependency('glib-2.0', version: '>= 2.74')
+gio = dependency('gio-unix-2.0')
+python = find_program(get_option('python'))
+
+cuda_root = get_option('cuda_root')
+have_cuda = fs.exists(cuda_root / 'include/cuda.h')
+cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_root / 'include'])
+nvcc = find_program(cuda_root / 'bin/nvcc', required: false)
+
+# Where the parts go under the prefix. They find each other by relative paths.
+guest_libdir = 'lib/vgpu/guest'
+helper_dir = 'libexec/vgpu'
+data_dir = 'share/vgpu'
+
+# Tests run what users run: the tree that `meson install --destdir stage` makes.
+stage = meson.project_build_root() / 'stage' + get_option('prefix')
+
+subdir('protocol')
+subdir('guest-driver')
+subdir('host-backend')
+subdir('tests')

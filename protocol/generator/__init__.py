@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""Writes the code that forwards an API, from its headers and its annotation file."""
