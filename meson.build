@@ -28,6 +28,11 @@ cuda_root = get_option('cuda_root')
 have_cuda = fs.exists(cuda_root / 'include/cuda.h')
 cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_root / 'include'])
 nvcc = find_program(cuda_root / 'bin/nvcc', required: false)
+# A custom_target command that builds one CUDA program as users do, with a dynamic runtime.
+nvcc_program = [
+  nvcc, '-O2', '-arch=' + get_option('cuda_arch'), '-cudart=shared',
+  '-I' + meson.project_source_root(), '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
+]
 
 # Where the parts go under the prefix. They find each other by relative paths.
 guest_libdir = 'lib/vgpu/guest'
