@@ -24,13 +24,13 @@ glib = dependency('glib-2.0', version: '>= 2.74')
 gio = dependency('gio-unix-2.0')
 python = find_program(get_option('python'))
 
-cuda_root = get_option('cuda_root')
+cuda_root = get_option('toolkit')
 have_cuda = fs.exists(cuda_root / 'include/cuda.h')
 cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_root / 'include'])
 nvcc = find_program(cuda_root / 'bin/nvcc', required: false)
 # A custom_target command that builds one CUDA program as users do, with a dynamic runtime.
 nvcc_program = [
-  nvcc, '-O2', '-arch=' + get_option('cuda_arch'), '-cudart=shared',
+  nvcc, '-O2', '-arch=' + get_option('gpu_arch'), '-cudart=shared',
   '-I' + meson.project_source_root(), '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
 ]
 
