@@ -1,1 +1,3 @@
 # SPDX-License-Identifier: MIT
+subdir('common')
+subdir('cli')

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* `vgpu`: picks a subcommand. */
+#include <locale.h>
+#include <stdlib.h>
+
+#include "host-backend/cli/command.h"
+
+typedef struct Command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} Command;
+
+static const Command commands[] = {
+    {"run", vgpu_command_run, "Run a program on vgpu's CUDA and OpenCL libraries"},
+    {"env", vgpu_command_env, "Print the environment that 'vgpu run' sets"},
+};
+
+static void print_help(void)
+{
+    g_print("Usage:\n  vgpu COMMAND [ARGUMENT...]\n\n"
+            "Share a GPU among virtual machines and processes.\n\nCommands:\n");
+    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)
+        g_print("  %-10s  %s\n", commands[i].name, commands[i].summary);
+    g_print("\nOptions:\n"
+            "  -h, --help  Show this help; after a command, show that command's\n"
+            "  --version   Show the version\n");
+}
+
+int main(int argc, char **argv)
+{
+    (void)setlocale(LC_CTYPE, "");
+    g_set_prgname("vgpu");
+
+    if (argc < 2)
+        vgpu_usage_error("name a command");
+
+    const char *name = argv[1];
+    if (g_str_equal(name, "--help") || g_str_equal(name, "-h") || g_str_equal(name, "help")) {
+        print_help();
+        return EXIT_SUCCESS;
+    }
+    if (g_str_equal(name, "--version")) {
+        g_print("vgpu %s\n", VGPU_VERSION);
+        return EXIT_SUCCESS;
+    }
+
+    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(name, commands[i].name)) {
+            g_autofree char *full_name = g_strconcat("vgpu ", name, NULL);
+
+            g_set_prgname(full_name);
+            return commands[i].run(argc - 1, argv + 1);
+        }
+    }
+    vgpu_usage_error(g_strdup_printf("'%s' is not a command", name));
+}

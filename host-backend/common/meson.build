@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: MIT
+host_common = declare_dependency(
+  link_with: static_library(
+    'vgpu-host-common',
+    'environment.c', 'error.c', 'layout.c', 'mode.c',
+    include_directories: root_include,
+    dependencies: glib,
+  ),
+  include_directories: root_include,
+  dependencies: glib,
+)
