@@ -7,6 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 prefix=$build/stage/usr/local
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/vgpu
+fetched_toolkit=$cache/cuda
 
 say() {
     printf 'dev: %s\n' "$*" >&2
