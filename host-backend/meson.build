@@ -1,3 +1,4 @@
 # SPDX-License-Identifier: MIT
 subdir('common')
 subdir('cli')
+subdir('worker')

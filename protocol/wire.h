@@ -69,11 +69,11 @@ typedef struct VgpuSpill {
 
 /* One thread's ring. Positions count bytes, and wrap at 2^32. No command straddles the end. */
 typedef struct VgpuRing {
-    /* Written by the guest. */
+    /* Set by the guest. The worker clears guest_sleeps when it calls. */
     alignas(VGPU_LINE) _Atomic uint32_t head;
     alignas(VGPU_LINE) _Atomic uint32_t guest_sleeps; /* a VgpuSleep */
 
-    /* Written by the worker, but the guest clears worker_sleeps when it kicks. */
+    /* Set by the worker. The guest clears worker_sleeps when it kicks. */
     alignas(VGPU_LINE) _Atomic uint32_t tail;
     alignas(VGPU_LINE) _Atomic uint32_t worker_sleeps;
 
@@ -123,7 +123,7 @@ typedef enum VgpuStatus {
  * A handle is kind << 32 | slot << 4. The guest hands out the lower half of the slots, so that it
  * need not wait for an object it creates, and the worker the upper half. Kinds start at 1.
  */
-#define VGPU_HANDLE_SLOTS (1u << 24)
+#define VGPU_HANDLE_SLOTS (1u << 23)
 #define VGPU_FIRST_WORKER_SLOT (VGPU_HANDLE_SLOTS / 2)
 
 static inline uint64_t vgpu_handle_pack(uint32_t kind, uint32_t slot)

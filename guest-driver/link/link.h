@@ -30,6 +30,9 @@ bool vgpu_link_open(VgpuApi api);
 /* Prints "vgpu: ", the text and a newline on stderr. */
 void vgpu_report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Whether the range lies where the worker's driver allocates, clear of the process's own memory. */
+bool vgpu_is_device_range(uint64_t address, uint64_t size);
+
 /* Zeroed memory that the worker sees at the same address, or NULL after a report. */
 void *vgpu_blob_new(size_t size);
 /* No command that names the blob may be pending. */

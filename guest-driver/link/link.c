@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: MIT */
+/* Opening the connection, and what ends it. */
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "guest-driver/link/connection.h"
+#include "protocol/address.h"
+
+#pragma weak vgpu_virtio_transport
+
+#define MAX_OWN_RANGES 64
+
+_Atomic VgpuLinkState vgpu_link_state;
+VgpuSession *vgpu_session;
+const VgpuTransport *vgpu_transport;
+
+static VgpuRange device_ranges[VGPU_DEVICE_RANGES];
+/* What the process had already mapped inside them: the heaps of Go and Java live there. */
+static VgpuRange own_ranges[MAX_OWN_RANGES];
+static size_t n_own_ranges;
+
+void vgpu_report(const char *format, ...)
+{
+    char text[1024];
+    va_list args;
+
+    va_start(args, format);
+    (void)vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    dprintf(STDERR_FILENO, "vgpu: %s\n", text);
+}
+
+bool vgpu_thread_start(const char *name, void *(*run)(void *))
+{
+    sigset_t blocked, before;
+    pthread_t thread;
+
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int error = pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error) {
+        vgpu_report("cannot start the thread %s: %s", name, strerror(error));
+        return false;
+    }
+    pthread_setname_np(thread, name);
+    pthread_detach(thread);
+    return true;
+}
+
+void vgpu_link_lose(void)
+{
+    VgpuLinkState open = VGPU_LINK_OPEN;
+
+    if (atomic_compare_exchange_strong(&vgpu_link_state, &open, VGPU_LINK_LOST))
+        vgpu_report("the worker that served this process is gone, and its GPU state with it; "
+                    "see vgpud's log, then start the program again");
+}
+
+static void note_own_range(VgpuRange range)
+{
+    VgpuRange *last = n_own_ranges ? &own_ranges[n_own_ranges - 1] : NULL;
+
+    if (last && (last->start + last->size == range.start || n_own_ranges == MAX_OWN_RANGES))
+        last->size = range.start + range.size - last->start;
+    else
+        own_ranges[n_own_ranges++] = range;
+}
+
+bool vgpu_is_device_range(uint64_t address, uint64_t size)
+{
+    for (size_t i = 0; i < n_own_ranges; i++)
+        if (address < own_ranges[i].start + own_ranges[i].size &&
+            own_ranges[i].start < address + size)
+            return false;
+    for (size_t i = 0; i < VGPU_DEVICE_RANGES; i++)
+        if (vgpu_range_holds(device_ranges[i], address, size))
+            return true;
+    return false;
+}
+
+static bool reserve_addresses(void)
+{
+    bool reserved = vgpu_reserve(vgpu_session->blobs);
+
+    memcpy(device_ranges, vgpu_session->devices, sizeof device_ranges);
+    for (size_t i = 0; reserved && i < VGPU_DEVICE_RANGES; i++)
+        reserved = !device_ranges[i].size || vgpu_reserve_gaps(device_ranges[i], note_own_range);
+    if (!reserved)
+        vgpu_report("cannot reserve the GPU's address ranges: %s; mount /proc, and lift any limit "
+                    "on address space (ulimit -v)",
+                    strerror(errno));
+    return reserved;
+}
+
+static bool agree_on_version(void)
+{
+    if (vgpu_session->magic != VGPU_WIRE_MAGIC || vgpu_session->version < VGPU_WIRE_VERSION ||
+        vgpu_session->oldest_version > VGPU_WIRE_VERSION) {
+        vgpu_report("these libraries speak wire version %u, but the host speaks %u to %u; "
+                    "upgrade vgpu on the %s",
+                    VGPU_WIRE_VERSION, vgpu_session->oldest_version, vgpu_session->version,
+                    vgpu_session->version < VGPU_WIRE_VERSION ? "host" : "guest");
+        return false;
+    }
+    vgpu_session->guest_version = VGPU_WIRE_VERSION;
+    return true;
+}
+
+/* Blobs are not inherited, and the descriptors would keep the parent's worker alive. */
+static void leave_to_parent(void)
+{
+    vgpu_link_state = VGPU_LINK_FORKED;
+    vgpu_transport->close();
+}
+
+static bool connect_to_worker(VgpuApi api)
+{
+    const char *path = secure_getenv("VGPU_SOCKET");
+    uint64_t address;
+
+    vgpu_transport = &vgpu_unix_transport;
+    if (!path || !*path) {
+        vgpu_transport = &vgpu_virtio_transport;
+        path = secure_getenv("VGPU_DEVICE");
+    }
+    if (!vgpu_transport || !vgpu_transport->connect(path && *path ? path : "/dev/vgpu0", api))
+        return false;
+    vgpu_session = vgpu_blob_map(VGPU_BLOB_SESSION, VGPU_SESSION_SIZE, &address);
+    if (!vgpu_session || !agree_on_version() || !reserve_addresses()) {
+        vgpu_transport->close();
+        return false;
+    }
+    pthread_atfork(NULL, NULL, leave_to_parent);
+    return true;
+}
+
+bool vgpu_link_open(VgpuApi api)
+{
+    static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+
+    if (vgpu_link_state == VGPU_LINK_CLOSED) {
+        pthread_mutex_lock(&opening);
+        if (vgpu_link_state == VGPU_LINK_CLOSED)
+            vgpu_link_state = connect_to_worker(api) ? VGPU_LINK_OPEN : VGPU_LINK_REFUSED;
+        pthread_mutex_unlock(&opening);
+    }
+    return vgpu_link_state == VGPU_LINK_OPEN;
+}
+
+int32_t vgpu_link_take_failure(uint32_t *opcode)
+{
+    if (vgpu_link_state != VGPU_LINK_OPEN ||
+        !atomic_load_explicit(&vgpu_session->failure, memory_order_relaxed))
+        return 0;
+
+    uint64_t failure = atomic_exchange(&vgpu_session->failure, 0);
+    if (opcode)
+        *opcode = (uint32_t)(failure >> 32);
+    return (int32_t)failure;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* What the files of the worker's core share among themselves. */
+#pragma once
+
+#include "host-backend/worker/worker.h"
+
+/* The one connection that this process serves. */
+typedef struct VgpuConnection {
+    const VgpuBackend *backend;
+    VgpuSession *session;
+    int kick_fd;
+    int call_fd;
+    atomic_bool closed;
+} VgpuConnection;
+
+extern VgpuConnection vgpu_connection;
+
+typedef struct VgpuRingServer VgpuRingServer;
+
+/* blobs.c */
+gboolean vgpu_blobs_start(VgpuRange range, GError **error);
+/* Returns the blob's memfd, or -1. */
+int vgpu_blob_create(VgpuBlobKind kind, uint64_t size, uint64_t *address, GError **error);
+void vgpu_blob_destroy(uint64_t address);
+
+/* ring.c. The server's thread calls `finished` with the ring as its last act. */
+VgpuRingServer *vgpu_ring_serve(VgpuRing *ring, GDestroyNotify finished, GError **error);
+/* The thread issues what is left in the ring and frees the server. */
+void vgpu_ring_close(VgpuRingServer *server);
+/* Stops all rings, and gives the calls in progress a moment to return. */
+void vgpu_rings_stop(void);
+
+/* dispatch.c */
+void vgpu_turn_await(uint32_t turn);
+void vgpu_turn_pass(uint32_t turn);
+int32_t vgpu_dispatch(uint32_t opcode, VgpuReader *request, VgpuWriter *reply);
+
+/* scratch.c */
+void vgpu_scratch_reset(void);
+
+/* output.c */
+gboolean vgpu_output_capture(GError **error);
+gboolean vgpu_output_pending(void);
+int32_t vgpu_serve_read_output(VgpuReader *request, VgpuWriter *reply);
+
+/* callbacks.c */
+int32_t vgpu_serve_next_callback(VgpuReader *request, VgpuWriter *reply);
+void vgpu_callbacks_stop(void);

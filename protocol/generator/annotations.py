@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: MIT
+"""Parses an annotation file, whose language protocol/api/README.md describes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .headers import GeneratorError
+
+FLAGS = {"post", "sync", "guest", "host"}
+ROLES = {"in", "out", "inout", "new", "drop", "blob", "value", "host", "status", "handle", "null"}
+_ROLE = re.compile(r"(?P<name>\w+)(?:\[(?P<count>[^?]+)\]|\((?P<value>[^?]+)\))?(?:\?(?P<if>.+))?")
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    argument: str = ""
+    condition: str = ""
+
+
+@dataclass(frozen=True)
+class Handle:
+    type: str
+    kind: int
+    literals: int = 0
+    owner: str = ""
+    accepts: str = ""
+
+    @property
+    def constant(self) -> str:
+        return f"VGPU_KIND_{self.type}"
+
+
+@dataclass(frozen=True)
+class Call:
+    where: str
+    name: str
+    number: int | None
+    flags: dict[str, str]
+    """Each flag, with its condition or ""."""
+    roles: dict[str, Role]
+    alias: str
+
+
+@dataclass
+class Annotations:
+    module: str = ""
+    number: int = 0
+    status: str = ""
+    defines: list[str] = field(default_factory=list)
+    includes: list[str] = field(default_factory=list)
+    refused_headers: list[str] = field(default_factory=list)
+    handles: dict[str, Handle] = field(default_factory=dict)
+    structs: dict[str, dict[str, Role]] = field(default_factory=dict)
+    calls: dict[str, Call] = field(default_factory=dict)
+
+
+def _logical_lines(path: Path) -> Iterator[tuple[str, list[str]]]:
+    where = ""
+    words: list[str] = []
+    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+        text = line.partition("#")[0]
+        if text[:1].strip():
+            if words:
+                yield where, words
+            where, words = f"{path}:{number}", []
+        words += text.split()
+    if words:
+        yield where, words
+
+
+def _roles(words: list[str]) -> dict[str, Role]:
+    roles = {}
+    for word in words:
+        names, _, text = word.partition("=")
+        match = _ROLE.fullmatch(text)
+        if not match or match["name"] not in ROLES:
+            raise ValueError(f"{word} is neither a flag nor NAME=ROLE")
+        role = Role(match["name"], match["count"] or match["value"] or "", match["if"] or "")
+        roles |= dict.fromkeys(names.split(","), role)
+    return roles
+
+
+def _call(where: str, number: str, name: str, words: list[str]) -> Call:
+    flags, alias, rest = {}, "", []
+    for word in words:
+        flag, _, condition = word.partition("?")
+        if flag in FLAGS:
+            flags[flag] = condition
+        elif word.startswith("alias="):
+            alias = word.removeprefix("alias=")
+        else:
+            rest.append(word)
+    return Call(where, name, None if number == "-" else int(number), flags, _roles(rest), alias)
+
+
+def _handle(name: str, kind: str, words: list[str]) -> Handle:
+    options = dict(word.split("=") for word in words)
+    literals, owner = int(options.pop("literals", "0")), options.pop("owner", "")
+    handle = Handle(name, int(kind), literals, owner, options.pop("accepts", ""))
+    if options:
+        raise ValueError(f"a handle has no option {', '.join(options)}")
+    return handle
+
+
+def _add_call(api: Annotations, call: Call) -> None:
+    for other in api.calls.values():
+        if other.name == call.name or (call.number is not None and other.number == call.number):
+            raise ValueError(f"{call.name} repeats the name or the number of {other.where}")
+    api.calls[call.name] = call
+
+
+def _read_line(api: Annotations, where: str, words: list[str]) -> None:
+    match words:
+        case ["module", name, number]:
+            api.module, api.number = name, int(number)
+        case ["status", name]:
+            api.status = name
+        case ["define", *defines]:
+            api.defines += defines
+        case ["include", *headers]:
+            api.includes += headers
+        case ["refuse", *headers]:
+            api.refused_headers += headers
+        case ["handle", name, kind, *options]:
+            api.handles[name] = _handle(name, kind, options)
+        case ["struct", name, *rules]:
+            api.structs[name] = _roles(rules)
+        case [number, name, *rest] if number == "-" or number.isdigit():
+            _add_call(api, _call(where, number, name, rest))
+        case _:
+            raise ValueError(f"{' '.join(words)} is not a directive or a call")
+
+
+def read_annotations(path: Path) -> Annotations:
+    api = Annotations()
+    for where, words in _logical_lines(path):
+        try:
+            _read_line(api, where, words)
+        except ValueError as error:
+            raise GeneratorError(f"{where}: {error}") from error
+    if not api.module or not api.status:
+        raise GeneratorError(f"{path}: the module or the status line is missing")
+    return api
