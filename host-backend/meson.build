@@ -2,3 +2,4 @@
 subdir('common')
 subdir('cli')
 subdir('worker')
+subdir('daemon')

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A vgpud that lives for one command. It runs in a session of its own, so the terminal's signals
- * miss it. However this process ends, the daemon then ends its workers and MPS and removes its files.
+ * miss it. However this process ends, the daemon then ends its workers and MPS and removes its
+ * files.
  */
 #pragma once
 

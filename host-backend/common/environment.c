@@ -86,7 +86,8 @@ GStrv vgpu_environ_enter_guest(GStrv envp, const char *socket)
     }
 
     const char *theirs = g_environ_getenv(envp, NVCC_VARIABLE);
-    g_autofree char *flags = theirs ? g_strconcat(theirs, " " NVCC_FLAG, NULL) : g_strdup(NVCC_FLAG);
+    g_autofree char *flags =
+        theirs ? g_strconcat(theirs, " " NVCC_FLAG, NULL) : g_strdup(NVCC_FLAG);
     envp = g_environ_setenv(envp, NVCC_VARIABLE, flags, TRUE);
 
     return socket ? g_environ_setenv(envp, SOCKET_VARIABLE, socket, TRUE) : envp;
