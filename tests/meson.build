@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: MIT
 subdir('probes')
+subdir('bench')

@@ -13,6 +13,8 @@
 /* argv[0] is the subcommand's name, and g_get_prgname() is "vgpu NAME". */
 int vgpu_command_run(int argc, char **argv);
 int vgpu_command_env(int argc, char **argv);
+int vgpu_command_bench(int argc, char **argv);
+int vgpu_command_demo(int argc, char **argv);
 
 /*
  * Parses the options before the first operand or "--", and returns the operands, which point into

@@ -9,4 +9,17 @@ cli_sources = files(
 )
 cli_dependencies = [host_common]
 
+cli_sources += files(
+  'bench.c',
+  'bench-footprint.c',
+  'bench-pair.c',
+  'bench-program.c',
+  'bench-report.c',
+  'bench-result.c',
+  'bench-speed.c',
+  'demo.c',
+  'demo-overlap.c',
+)
+cli_dependencies += [gio, dependency('json-glib-1.0')]
+
 executable('vgpu', cli_sources, dependencies: cli_dependencies, install: true)

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: MIT
+# The programs that `vgpu bench` and `vgpu demo` run.
+
+bench_program = static_library('bench-program', 'program.c', include_directories: root_include)
+
+executable(
+  'measure-opencl', 'opencl.c',
+  include_directories: root_include,
+  dependencies: dependency('OpenCL'),
+  link_with: bench_program,
+  install: true,
+  install_dir: helper_dir,
+)
+
+if nvcc.found()
+  custom_target(
+    'measure-cuda',
+    input: 'cuda.cu',
+    output: 'measure-cuda',
+    depfile: 'measure-cuda.d',
+    command: [
+      nvcc_program,
+      # PTX for the oldest GPU that CUDA 13 supports, so that a bundle runs on all of them.
+      '-gencode=arch=compute_75,code=compute_75',
+      # The native side needs NVIDIA's runtime, which is seldom on the loader's path.
+      '-Xlinker=--enable-new-dtags,-rpath=@0@/lib64:/usr/local/cuda/lib64'.format(cuda_root),
+      '-Xlinker', bench_program,
+    ],
+    install: true,
+    install_dir: helper_dir,
+  )
+endif
