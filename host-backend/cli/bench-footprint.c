@@ -43,7 +43,7 @@ static char *first_match(const char *pattern, const char *text)
 static GPid find_worker(GPid guest)
 {
     g_autofree char *guest_maps = read_process_file(guest, "maps");
-    g_autofree char *blob = first_match("( \\S+ \\d+ ) */memfd:vgpu", guest_maps);
+    g_autofree char *blob = first_match("( \\S+ \\d+ ) */memfd:vgpu-blob", guest_maps);
     g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
 
     for (const char *entry; blob && processes && (entry = g_dir_read_name(processes));) {

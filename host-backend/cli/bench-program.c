@@ -158,9 +158,12 @@ gboolean bench_program_wait_ready(BenchProgram *program, GError **error)
 
 BenchProgram *bench_program_start(const BenchLaunch *launch, GError **error)
 {
-    g_autoptr(BenchProgram) program = bench_program_spawn(launch, error);
+    BenchProgram *program = bench_program_spawn(launch, error);
 
-    return program && bench_program_wait_ready(program, error) ? g_steal_pointer(&program) : NULL;
+    if (program && bench_program_wait_ready(program, error))
+        return program;
+    bench_program_stop(program);
+    return NULL;
 }
 
 gboolean bench_program_send(BenchProgram *program, const char *request, int count, GError **error)

@@ -101,6 +101,27 @@ static char *format_target(const BenchMeasure *measure)
     g_assert_not_reached();
 }
 
+/* Measures with the same note share a line. */
+static void print_notes(const GPtrArray *results)
+{
+    g_autoptr(GHashTable) printed = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < results->len; i++) {
+        const BenchResult *first = results->pdata[i];
+
+        if (!first->note || !g_hash_table_add(printed, first->note))
+            continue;
+        g_print("%s", first->measure->name);
+        for (guint j = i + 1; j < results->len; j++) {
+            const BenchResult *other = results->pdata[j];
+
+            if (g_strcmp0(other->note, first->note) == 0)
+                g_print(", %s", other->measure->name);
+        }
+        g_print(": %s\n", first->note);
+    }
+}
+
 void bench_print_table(const Bench *bench, const GPtrArray *results)
 {
     for_each_fact(bench, print_fact, NULL);
@@ -117,12 +138,7 @@ void bench_print_table(const Bench *bench, const GPtrArray *results)
     }
 
     g_print("\nFigures are medians. In brackets: the range of the rounds, as a part of that.\n");
-    for (guint i = 0; i < results->len; i++) {
-        const BenchResult *result = results->pdata[i];
-
-        if (result->note)
-            g_print("%s: %s\n", result->measure->name, result->note);
-    }
+    print_notes(results);
 }
 
 static void add_fact(const char *key, G_GNUC_UNUSED const char *label, const char *text,

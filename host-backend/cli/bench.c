@@ -145,14 +145,13 @@ static gboolean use_socket(Bench *bench, const char *socket, GError **error)
     return TRUE;
 }
 
-static VgpuPrivateDaemon *start_daemon(Bench *bench, GError **error)
+static void start_daemon(Bench *bench, VgpuPrivateDaemon **daemon, GError **error)
 {
     static const char *const tenants[BENCH_TENANTS + 1] = {"one", "two", "three", "four", NULL};
-    VgpuPrivateDaemon *daemon = vgpu_private_daemon_start(tenants, "concurrent", error);
 
-    for (int i = 0; daemon && i < BENCH_TENANTS; i++)
-        bench->sockets[i] = vgpu_private_daemon_socket(daemon, tenants[i]);
-    return daemon;
+    *daemon = vgpu_private_daemon_start(tenants, "concurrent", error);
+    for (int i = 0; *daemon && i < BENCH_TENANTS; i++)
+        bench->sockets[i] = vgpu_private_daemon_socket(*daemon, tenants[i]);
 }
 
 /* A run that measured nothing is no success either. */
@@ -203,7 +202,7 @@ int vgpu_command_bench(int argc, char **argv)
     if (socket)
         use_socket(&bench, socket, &error);
     else
-        daemon = start_daemon(&bench, &error);
+        start_daemon(&bench, &daemon, &error);
     if (error) {
         vgpu_complain("%s", error->message);
         return EXIT_FAILURE;
