@@ -1,3 +1,4 @@
 # SPDX-License-Identifier: MIT
+subdir('fake')
 subdir('probes')
 subdir('bench')
