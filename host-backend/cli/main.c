@@ -14,6 +14,7 @@ typedef struct Command {
 static const Command commands[] = {
     {"run", vgpu_command_run, "Run a program on vgpu's CUDA and OpenCL libraries"},
     {"env", vgpu_command_env, "Print the environment that 'vgpu run' sets"},
+    {"doctor", vgpu_command_doctor, "Say what is missing, or whether a program can run"},
     {"bench", vgpu_command_bench, "Measure vgpu and the native libraries side by side"},
     {"demo", vgpu_command_demo, "Show two VMs sharing one device"},
 };

@@ -1,13 +1,18 @@
 # SPDX-License-Identifier: MIT
 cli_sources = files(
   'command.c',
+  'doctor.c',
+  'doctor-machine.c',
+  'doctor-probe.c',
+  'doctor-program.c',
+  'elf-facts.c',
   'env.c',
   'main.c',
   'private-daemon.c',
   'route.c',
   'run.c',
 )
-cli_dependencies = [host_common]
+cli_dependencies = [host_common, dependency('libelf')]
 
 cli_sources += files(
   'bench.c',
