@@ -1,3 +1,6 @@
 # SPDX-License-Identifier: MIT
 subdir('link')
 subdir('audit')
+if have_cuda
+  subdir('cudart')
+endif
