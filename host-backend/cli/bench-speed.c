@@ -9,7 +9,7 @@
 
 static int rounds_of(const Bench *bench, const BenchResult *result)
 {
-    return bench->rounds ? bench->rounds : result->measure->rounds;
+    return bench->rounds == BENCH_OWN_ROUNDS ? result->measure->rounds : bench->rounds;
 }
 
 /* Native, vgpu, vgpu, native, native...: neither side always goes first. */

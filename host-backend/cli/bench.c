@@ -172,7 +172,7 @@ static int exit_status(const GPtrArray *results)
 int vgpu_command_bench(int argc, char **argv)
 {
     g_autoptr(VgpuPrivateDaemon) daemon = NULL;
-    g_auto(Bench) bench = {0};
+    g_auto(Bench) bench = {.rounds = BENCH_OWN_ROUNDS};
     g_auto(GStrv) only = NULL;
     g_autofree char *socket = NULL;
     gboolean json = FALSE;
@@ -189,7 +189,7 @@ int vgpu_command_bench(int argc, char **argv)
     g_autofree char *summary = build_summary();
     char **names = vgpu_parse_options(argc, argv, "[NAME...]", summary, entries);
 
-    if (bench.rounds < 0 || bench.rounds > MAX_ROUNDS)
+    if (bench.rounds != BENCH_OWN_ROUNDS && (bench.rounds < 1 || bench.rounds > MAX_ROUNDS))
         vgpu_usage_error("--rounds takes a number from 1 to " G_STRINGIFY(MAX_ROUNDS));
 
     gboolean chosen[G_N_ELEMENTS(measures)] = {0};

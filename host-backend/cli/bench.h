@@ -15,6 +15,8 @@
 #include "host-backend/cli/bench-result.h"
 
 #define BENCH_TENANTS 4
+/* In place of a number of rounds: each measure has its own. */
+#define BENCH_OWN_ROUNDS G_MININT
 
 /* Indexed by BENCH_NATIVE and BENCH_VGPU. */
 typedef struct BenchPair {
@@ -28,7 +30,7 @@ typedef struct BenchPair {
 
 struct Bench {
     char *sockets[BENCH_TENANTS];
-    int rounds; /* 0 for each measure's own number */
+    int rounds;
     BenchPair pairs[VGPU_API_OPENCL + 1];
 };
 

@@ -30,3 +30,31 @@ if nvcc.found()
     install_dir: helper_dir,
   )
 endif
+
+test(
+  'bench-figures',
+  executable(
+    'test-figures',
+    'test-figures.c',
+    '../../host-backend/cli/bench-result.c',
+    '../../host-backend/cli/demo-overlap.c',
+    include_directories: root_include,
+    dependencies: glib,
+  ),
+  suite: 'unit',
+)
+
+foreach name, suite : {'bench': 'host', 'demo': 'vm'}
+  test(
+    name, python,
+    args: ['-B', '-m', 'pytest', '-q', files('test_@0@.py'.format(name))],
+    env: {
+      'VGPU_PREFIX': stage,
+      'VGPU_BUILD': meson.project_build_root(),
+      'VGPU_FAKE_CUDA': have_cuda ? fake_cuda.full_path() : '',
+    },
+    suite: suite,
+    is_parallel: false,
+    timeout: 600,
+  )
+endforeach

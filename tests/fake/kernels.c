@@ -38,7 +38,8 @@ static _Thread_local Running running;
 #define texel texture_read
 #define store_texel surface_write
 
-#include "tests/gpu/kernels.cu" // NOLINT(bugprone-suspicious-include)
+#include "tests/bench/kernels.cu" // NOLINT(bugprone-suspicious-include)
+#include "tests/gpu/kernels.cu"   // NOLINT(bugprone-suspicious-include)
 
 /* Each kernel's name, and the number and types of its parameters. */
 #define KERNELS(X)                                                                                 \
@@ -59,7 +60,9 @@ static _Thread_local Running running;
     X(add_to_managed, 1, int)                                                                      \
     X(read_linear_texture, 2, CUtexObject, int *)                                                  \
     X(read_texture, 3, CUtexObject, int *, int)                                                    \
-    X(write_surface, 3, CUsurfObject, int *, int)
+    X(write_surface, 3, CUsurfObject, int *, int)                                                  \
+    X(count_launch, 1, unsigned *)                                                                 \
+    X(churn, 4, unsigned *, unsigned, int, Span *)
 
 /* Applies F to each parameter, with the separator that S() gives. Fields count down to p1. */
 #define EACH0(F, S, name, type)
