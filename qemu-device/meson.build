@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: MIT
+custom_target(
+  'qemu',
+  output: 'qemu-system-x86_64',
+  command: [find_program('build-qemu'), '@OUTPUT@', get_option('qemu_source')],
+  depend_files: files(
+    '../protocol/local.h',
+    '../protocol/virtio_vgpu.h',
+    'add-to-qemu',
+    'hw/vgpu/Kconfig',
+    'hw/vgpu/meson.build',
+    'hw/vgpu/vgpu-compat.h',
+    'hw/vgpu/vgpu-connection.c',
+    'hw/vgpu/vgpu-daemon.c',
+    'hw/vgpu/vgpu-window.c',
+    'hw/vgpu/vgpu-window.h',
+    'hw/vgpu/virtio-vgpu-pci.c',
+    'hw/vgpu/virtio-vgpu.c',
+    'hw/vgpu/virtio-vgpu.h',
+  ),
+  console: true,
+  install: true,
+  install_dir: helper_dir,
+  install_mode: 'rwxr-xr-x',
+)
