@@ -42,7 +42,22 @@ data_dir = 'share/vgpu'
 # Tests run what users run: the tree that `meson install --destdir stage` makes.
 stage = meson.project_build_root() / 'stage' + get_option('prefix')
 
+# The VM's guest runs the kernel whose headers Debian's linux-headers-amd64 stands for.
+kernel_release = get_option('kernel_release')
+dpkg_query = find_program('dpkg-query', required: get_option('vm'))
+if dpkg_query.found() and kernel_release == ''
+  headers = run_command(dpkg_query, '-Wf', '${Depends}', 'linux-headers-amd64', check: false)
+  kernel_release = headers.stdout().split(' ')[0].replace('linux-headers-', '')
+endif
+have_vm = get_option('vm').require(
+  dpkg_query.found() and fs.is_dir('/usr/src/linux-headers-' + kernel_release),
+  error_message: 'install linux-headers-amd64',
+).allowed()
+
 subdir('protocol')
+if have_vm
+  subdir('qemu-device')
+endif
 subdir('guest-driver')
 subdir('host-backend')
 subdir('tests')

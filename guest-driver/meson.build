@@ -1,4 +1,7 @@
 # SPDX-License-Identifier: MIT
+if have_vm
+  subdir('kernel')
+endif
 subdir('link')
 subdir('audit')
 if have_cuda

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 subdir('common')
+subdir('vm')
 subdir('cli')
 subdir('worker')
 subdir('daemon')

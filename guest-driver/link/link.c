@@ -12,8 +12,6 @@
 #include "guest-driver/link/connection.h"
 #include "protocol/address.h"
 
-#pragma weak vgpu_virtio_transport
-
 #define MAX_OWN_RANGES 64
 
 _Atomic VgpuLinkState vgpu_link_state;
@@ -132,7 +130,7 @@ static bool connect_to_worker(VgpuApi api)
         vgpu_transport = &vgpu_virtio_transport;
         path = secure_getenv("VGPU_DEVICE");
     }
-    if (!vgpu_transport || !vgpu_transport->connect(path && *path ? path : "/dev/vgpu0", api))
+    if (!vgpu_transport->connect(path && *path ? path : "/dev/vgpu0", api))
         return false;
     vgpu_session = vgpu_blob_map(VGPU_BLOB_SESSION, VGPU_SESSION_SIZE, &address);
     if (!vgpu_session || !agree_on_version() || !reserve_addresses()) {

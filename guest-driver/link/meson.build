@@ -12,6 +12,7 @@ link_library = static_library(
   'link.c',
   'parallel-copy.c',
   'transport-unix.c',
+  'transport-virtio.c',
   c_args: guest_c_args,
   dependencies: [protocol, threads],
   gnu_symbol_visibility: 'hidden',

@@ -12,6 +12,7 @@
 
 /* argv[0] is the subcommand's name, and g_get_prgname() is "vgpu NAME". */
 int vgpu_command_run(int argc, char **argv);
+int vgpu_command_vm(int argc, char **argv);
 int vgpu_command_env(int argc, char **argv);
 int vgpu_command_doctor(int argc, char **argv);
 int vgpu_command_bench(int argc, char **argv);

@@ -13,6 +13,7 @@ typedef struct Command {
 
 static const Command commands[] = {
     {"run", vgpu_command_run, "Run a program on vgpu's CUDA and OpenCL libraries"},
+    {"vm", vgpu_command_vm, "Run a program in a throwaway VM that has the device"},
     {"env", vgpu_command_env, "Print the environment that 'vgpu run' sets"},
     {"doctor", vgpu_command_doctor, "Say what is missing, or whether a program can run"},
     {"bench", vgpu_command_bench, "Measure vgpu and the native libraries side by side"},

@@ -11,7 +11,10 @@ cli_sources = files(
   'private-daemon.c',
   'route.c',
   'run.c',
-)
+  'vm.c',
+  'vm-qemu.c',
+  'vm-relay.c',
+) + vm_channel_sources
 cli_dependencies = [host_common, dependency('libelf')]
 
 cli_sources += files(
