@@ -4,6 +4,7 @@ if have_vm
 endif
 subdir('link')
 subdir('audit')
+subdir('opencl')
 if have_cuda
   subdir('cudart')
 endif
