@@ -2,3 +2,4 @@
 subdir('fake')
 subdir('probes')
 subdir('bench')
+subdir('gpu/driver')

@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: MIT */
+/* Threads, and fork. */
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/gpu/driver/harness.h"
+
+#define THREADS 4
+#define TURNS 2000
+
+typedef struct Relay {
+    pthread_mutex_t lock;
+    CUstream stream;
+    CUdeviceptr last, log;
+    int turn;
+} Relay;
+
+static void in_threads(void *(*run)(void *), void *data)
+{
+    pthread_t threads[THREADS];
+
+    for (int i = 0; i < THREADS; i++)
+        MUST(pthread_create(&threads[i], NULL, run, data) == 0);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
+/* Each turn logs the number that the turn before it left, and leaves its own. */
+static void *take_turns(void *data)
+{
+    Relay *relay = data;
+
+    OK(cuCtxSetCurrent(primary));
+    for (int i = 0; i < TURNS / THREADS; i++) {
+        pthread_mutex_lock(&relay->lock);
+        OK(cuMemcpyDtoDAsync(relay->log + relay->turn * sizeof(int), relay->last, sizeof(int),
+                             relay->stream));
+        relay->turn++;
+        LAUNCH("fill", 1, 1, relay->stream, &relay->last, &relay->turn, &(int){1});
+        pthread_mutex_unlock(&relay->lock);
+        sched_yield();
+    }
+    return NULL;
+}
+
+CASE(threads_order_work_with_only_a_mutex)
+{
+    int log[TURNS];
+    Relay relay = {PTHREAD_MUTEX_INITIALIZER, stream_new(0), device_new(sizeof(int)),
+                   device_new(sizeof log), 0};
+
+    in_threads(take_turns, &relay);
+    OK(cuMemcpyDtoH(log, relay.log, sizeof log));
+    for (int turn = 0; turn < TURNS; turn++)
+        EQUAL(log[turn], turn);
+}
+
+static void *work_alone(void *unused)
+{
+    static _Atomic unsigned seeds;
+    void *back = pageable_new(MIB);
+
+    OK(cuCtxSetCurrent(primary));
+    for (int round = 0; round < 20; round++) {
+        const uint8_t *data = noise(++seeds);
+        CUdeviceptr device = device_new(MIB);
+
+        OK(cuMemcpyHtoDAsync(device, data, MIB, CU_STREAM_PER_THREAD));
+        OK(cuMemcpyDtoHAsync(back, device, MIB, CU_STREAM_PER_THREAD));
+        OK(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+        SAME_BYTES(back, data, MIB);
+        OK(cuMemFree(device));
+        OK(cuMemFreeHost(pinned_new(100)));
+    }
+    return unused;
+}
+
+CASE(threads_work_side_by_side)
+{
+    in_threads(work_alone, NULL);
+}
+
+static void *append_in_own_stream(void *number)
+{
+    OK(cuCtxSetCurrent(primary));
+    append_digit(CU_STREAM_PER_THREAD, (CUdeviceptr)number, 2);
+    OK(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+    return NULL;
+}
+
+CASE(threads_have_their_own_default_streams)
+{
+    int *number = pinned_new(sizeof *number);
+    Gate *gate = gate_close(CU_STREAM_PER_THREAD);
+
+    append_digit(CU_STREAM_PER_THREAD, (CUdeviceptr)number, 1);
+    in_thread(append_in_own_stream, number);
+    gate_open(gate);
+    OK(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+    EQUAL(*number, 21);
+}
+
+static void *synchronize(void *stream)
+{
+    OK(cuCtxSetCurrent(primary));
+    OK(cuStreamSynchronize(stream));
+    return NULL;
+}
+
+CASE(threads_are_not_held_up_by_anothers_wait)
+{
+    CUstream held = stream_new(CU_STREAM_NON_BLOCKING);
+    CUdeviceptr number = device_new(sizeof(int));
+    Gate *gate = gate_close(held);
+    pthread_t waiter;
+
+    MUST(pthread_create(&waiter, NULL, synchronize, held) == 0);
+    sleep_ms(30);
+    append_digit(NULL, number, 3);
+    EQUAL(read_int(number), 3);
+    gate_open(gate);
+    pthread_join(waiter, NULL);
+}
+
+static void *launch_and_leave(void *counter)
+{
+    OK(cuCtxSetCurrent(primary));
+    for (int i = 0; i < 10; i++)
+        LAUNCH("increment", 1, 1, NULL, counter);
+    return NULL;
+}
+
+/* More threads, one after another, than a process may have rings. */
+CASE(threads_leave_their_work_behind)
+{
+    enum {
+        COUNT = 1100
+    };
+    CUdeviceptr counter = device_new(sizeof(int));
+
+    for (int i = 0; i < COUNT; i++)
+        in_thread(launch_and_leave, &counter);
+    EQUAL(read_int(counter), 10 * COUNT);
+}
+
+static void *expect_fresh_state(void *unused)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    CUcontext context;
+
+    GIVES(INVALID_CONTEXT, cuCtxPopCurrent(&context));
+    GIVES(INVALID_CONTEXT, cuCtxSynchronize());
+    OK(cuCtxPushCurrent(primary));
+    OK(cuThreadExchangeStreamCaptureMode(&mode));
+    EQUAL(mode, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    OK(cuCtxSynchronize());
+    return unused;
+}
+
+CASE(threads_inherit_nothing_from_ended_ones)
+{
+    in_thread(expect_fresh_state, NULL);
+    in_thread(expect_fresh_state, NULL);
+}
+
+CASE(fork_leaves_the_parent_alone)
+{
+    CUdeviceptr counter = device_new(sizeof(int));
+    Gate *gate = gate_close(NULL);
+    pid_t child;
+    int status;
+
+    LAUNCH("increment", 1, 1, NULL, &counter);
+    child = fork();
+    if (child == 0) {
+        alarm(5);
+        exit(cuMemsetD32(counter, 9, 1) != CUDA_ERROR_NOT_INITIALIZED);
+    }
+    MUST(waitpid(child, &status, 0) == child);
+    EQUAL(status, 0);
+    LAUNCH("increment", 1, 1, NULL, &counter);
+    gate_open(gate);
+    EQUAL(read_int(counter), 2);
+}
