@@ -29,12 +29,14 @@ typedef union {
 #define SAME(ours, theirs)                                                                         \
     (RT_SAME_FIELD(Copy, ours, CUDA_MEMCPY3D, theirs) &&                                           \
      RT_SAME_FIELD(Copy, ours, CUDA_MEMCPY3D_PEER, theirs))
+/* NOLINTBEGIN(bugprone-macro-parentheses): `end` is a member's name */
 #define SAME_END(end)                                                                              \
     (SAME(end.x_bytes, end##XInBytes) && SAME(end.y, end##Y) && SAME(end.z, end##Z) &&             \
      SAME(end.type, end##MemoryType) && SAME(end.host, end##Host) &&                               \
      SAME(end.device, end##Device) && SAME(end.array, end##Array) &&                               \
      SAME(end.pitch, end##Pitch) && SAME(end.height, end##Height) &&                               \
      RT_SAME_FIELD(Copy, end.context, CUDA_MEMCPY3D_PEER, end##Context))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 _Static_assert(SAME_END(src) && SAME_END(dst) && SAME(width_bytes, WidthInBytes) &&
                    SAME(height, Height) && SAME(depth, Depth),

@@ -4,7 +4,6 @@
 
 #include "guest-driver/cudart/runtime.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #pragma GCC visibility push(default)
 
 void **__cudaRegisterFatBinary(void *fat_binary);
@@ -26,4 +25,3 @@ cudaError_t __cudaLaunchKernel_ptsz(cudaKernel_t kernel, dim3 grid, dim3 block, 
                                     size_t shared, cudaStream_t stream);
 
 #pragma GCC visibility pop
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

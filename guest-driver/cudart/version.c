@@ -17,6 +17,15 @@ RtStatus rt_cudaRuntimeGetVersion(int *runtimeVersion)
     return cudaSuccess;
 }
 
+RtStatus rt_cudaDriverGetVersion(int *driverVersion)
+{
+    if (!driverVersion)
+        return cudaErrorInvalidValue;
+    if (cuDriverGetVersion(driverVersion))
+        *driverVersion = 0; /* how the API says that there is no driver */
+    return cudaSuccess;
+}
+
 RtStatus rt_cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
                                              unsigned cudaVersion, unsigned long long flags,
                                              enum cudaDriverEntryPointQueryResult *driverStatus,

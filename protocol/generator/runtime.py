@@ -113,7 +113,9 @@ def _refuse(out: Output, function: Function) -> None:
 def _undeclared_names(spec: Spec, include_dir: Path) -> list[str]:
     names = {call.name for call in spec.calls.values() if call.kind == "refused"}
     for header in spec.refused_headers:
-        names.update(re.findall(r"CUDARTAPI\s+(cuda\w+)", (include_dir / header).read_text()))
+        # WGL is the part for Windows.
+        text = (include_dir / header).read_text("utf-8")
+        names.update(re.findall(r"CUDARTAPI\s+(cuda(?!WGL)\w+)", text))
     return sorted(names)
 
 

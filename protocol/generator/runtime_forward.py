@@ -20,7 +20,7 @@ def _driver_function(headers: Headers, name: str) -> Function:
 
 
 def _assert(condition: str) -> str:
-    return f'_Static_assert({condition}, "the runtime\'s type differs from the driver\'s");'
+    return f"_Static_assert({condition}, \"the runtime's type differs from the driver's\");"
 
 
 def _layout_assertions(ours: CType, theirs: CType) -> Iterator[str]:

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: MIT
+if not have_cuda or not nvcc.found()
+  subdir_done()
+endif
+
+runtime_plugin = custom_target(
+  input: 'plugin.cu',
+  output: 'runtime-plugin.so',
+  depfile: 'runtime-plugin.d',
+  command: [nvcc_program, '-shared', '-Xcompiler=-fPIC,-fvisibility=hidden'],
+)
+
+foreach name, flags : {'runtime': [], 'runtime-per-thread': ['--default-stream=per-thread']}
+  custom_target(
+    input: 'runtime.cu',
+    output: name,
+    depfile: name + '.d',
+    command: [
+      nvcc_program, flags, '-Xcompiler=-O0', '-Wno-deprecated-declarations',
+      '-L' + cuda_root / 'lib64/stubs', '-lcuda',
+    ],
+    depends: runtime_plugin,
+    build_by_default: true,
+  )
+endforeach
+
+# These two run only on a GPU. The second has no machine code for it, and is linked as it loads.
+foreach name, arch : {'runtime-linked': get_option('gpu_arch'), 'runtime-relinked': 'sm_75'}
+  custom_target(
+    input: ['linked.cu', 'linked-part.cu'],
+    output: name,
+    command: [nvcc, '-rdc=true', '-arch=' + arch, '-cudart=shared', '-o', '@OUTPUT@', '@INPUT@'],
+    build_by_default: true,
+  )
+endforeach
+
+test(
+  'cudart-map',
+  executable(
+    'test-map', 'test-map.c', cudart_map_source,
+    include_directories: root_include,
+    dependencies: glib,
+  ),
+  suite: 'unit',
+)
+
+test(
+  'cudart', python,
+  args: ['-B', '-m', 'pytest', '-q', files('test_runtime.py')],
+  env: {
+    'VGPU_PREFIX': stage,
+    'VGPU_BUILD': meson.project_build_root(),
+    'VGPU_TOOLKIT': cuda_root,
+    'VGPU_FAKE_CUDA': fake_cuda.full_path(),
+  },
+  suite: 'cuda',
+  timeout: 300,
+)
