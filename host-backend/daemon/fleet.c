@@ -142,10 +142,14 @@ void vgpu_fleet_set_events(VgpuFleet *fleet, const VgpuFleetEvents *events, gpoi
     fleet->data = data;
 }
 
-/* Logs each change in why a concurrent tenant's workers run isolated; NULL when they do not. */
-static void note_fallback(VgpuFleet *fleet, const char *tenant, const char *reason)
+/* Logs each change in whether, and why, a concurrent tenant's CUDA workers run isolated. */
+static void note_fallback(VgpuFleet *fleet, const VgpuWorker *worker)
 {
-    if (g_strcmp0(reason, g_hash_table_lookup(fleet->fallbacks, tenant)) == 0)
+    const char *tenant = worker->tenant;
+    const char *reason = worker->fallback;
+
+    if (worker->api != VGPU_API_CUDA ||
+        g_strcmp0(reason, g_hash_table_lookup(fleet->fallbacks, tenant)) == 0)
         return;
 
     g_hash_table_insert(fleet->fallbacks, g_strdup(tenant), g_strdup(reason));
@@ -155,23 +159,21 @@ static void note_fallback(VgpuFleet *fleet, const char *tenant, const char *reas
         g_message("%s: new CUDA workers run under MPS again", tenant);
 }
 
-static gboolean choose_mps(VgpuFleet *fleet, const char *tenant, gboolean warm, gboolean *under_mps,
-                           GError **error)
+/* Sets `fallback` to why the next worker cannot join MPS, or to NULL. */
+static gboolean ask_mps(VgpuFleet *fleet, gboolean warm, const char **fallback, GError **error)
 {
     gboolean full = take_census(fleet, NULL).under_mps >= VGPU_MAX_MPS_WORKERS;
-    const char *obstacle = full ? "it is full, with " G_STRINGIFY(VGPU_MAX_MPS_WORKERS) " clients"
-                                : vgpu_mps_request(fleet->mps);
 
+    *fallback = full ? "it is full, with " G_STRINGIFY(VGPU_MAX_MPS_WORKERS) " clients"
+                     : vgpu_mps_request(fleet->mps);
     if (full && warm) {
         g_set_error_literal(error, VGPU_ERROR, VGPU_ERROR_LIMIT, "MPS is full");
         return FALSE;
     }
-    if (!obstacle && vgpu_mps_state(fleet->mps) != VGPU_MPS_RUNNING) {
+    if (!*fallback && vgpu_mps_state(fleet->mps) != VGPU_MPS_RUNNING) {
         g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "MPS is starting");
         return FALSE;
     }
-    note_fallback(fleet, tenant, obstacle);
-    *under_mps = !obstacle;
     return TRUE;
 }
 
@@ -206,12 +208,14 @@ VgpuWorker *vgpu_fleet_spawn(VgpuFleet *fleet, const VgpuTenant *tenant, VgpuApi
                              GError **error)
 {
     /* NVIDIA's OpenCL does not work under MPS. */
-    gboolean under_mps = tenant->mode == VGPU_MODE_CONCURRENT && api == VGPU_API_CUDA;
+    gboolean wants_mps = tenant->mode == VGPU_MODE_CONCURRENT && api == VGPU_API_CUDA;
+    const char *fallback = NULL;
 
     if (!check_room(fleet, tenant->name, error) ||
-        (under_mps && !choose_mps(fleet, tenant->name, warm, &under_mps, error)))
+        (wants_mps && !ask_mps(fleet, warm, &fallback, error)))
         return NULL;
 
+    gboolean under_mps = wants_mps && !fallback;
     g_autofree char *dir = vgpu_make_private_dir(fleet->tenants_dir, tenant->name, error);
     if (!dir)
         return NULL;
@@ -228,6 +232,9 @@ VgpuWorker *vgpu_fleet_spawn(VgpuFleet *fleet, const VgpuTenant *tenant, VgpuApi
     worker->tenant = g_strdup(tenant->name);
     worker->api = api;
     worker->under_mps = under_mps;
+    worker->fallback = g_strdup(fallback);
+    if (!fleet->options.is_private)
+        note_fallback(fleet, worker);
     g_ptr_array_add(fleet->workers, worker);
     vgpu_record_write(fleet->record_dir, worker->process, &(VgpuRecord){tenant->name, under_mps});
     return worker;
@@ -235,7 +242,9 @@ VgpuWorker *vgpu_fleet_spawn(VgpuFleet *fleet, const VgpuTenant *tenant, VgpuApi
 
 int vgpu_fleet_hand_over(VgpuFleet *fleet, VgpuWorker *worker)
 {
-    g_debug("%s: worker %d has a client", worker->tenant, vgpu_process_pid(worker->process));
+    /* Not sooner: a program that never uses CUDA should not hear of MPS on its stderr. */
+    if (fleet->options.is_private)
+        note_fallback(fleet, worker);
     return vgpu_worker_hand_over(worker, fleet->options.is_private);
 }
 

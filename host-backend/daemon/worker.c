@@ -179,5 +179,6 @@ void vgpu_worker_free(VgpuWorker *worker)
     clear_fd(&worker->client_end);
     vgpu_process_free(worker->process);
     g_free(worker->tenant);
+    g_free(worker->fallback);
     g_free(worker);
 }

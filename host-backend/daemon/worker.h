@@ -23,6 +23,7 @@ struct VgpuWorker {
     char *tenant;
     VgpuApi api;
     gboolean under_mps;
+    char *fallback; /* why a concurrent tenant's worker is not under MPS, or NULL */
     gboolean ready;
     gboolean has_client;
     gboolean killed; /* by the daemon */
