@@ -16,7 +16,6 @@
 #include "host-backend/common/layout.h"
 #include "host-backend/vm/channel.h"
 
-#define QEMU_PROGRAM VGPU_HELPER_DIR "/qemu-system-x86_64"
 #define IMAGE_DIR VGPU_DATA_DIR "/vm"
 #define CHANNEL_FD 3
 #define LOG_TAIL_BYTES 3000
@@ -26,7 +25,7 @@
     "console=ttyS0 quiet panic=-1 no_timer_check tsc=reliable cryptomgr.notests"
 
 /* /dev/kvm can exist where it cannot work, so the CPU is asked first. */
-static gboolean have_kvm(void)
+gboolean vgpu_vm_has_kvm(void)
 {
     g_autofree char *cpus = NULL;
 
@@ -54,7 +53,7 @@ static GStrv make_command_line(const char *qemu, const VgpuVmConfig *config)
     g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
     g_autofree char *images = vgpu_installed_path(IMAGE_DIR);
     g_autoptr(GString) socket = g_string_new(config->socket);
-    gboolean kvm = have_kvm();
+    gboolean kvm = vgpu_vm_has_kvm();
 
     g_string_replace(socket, ",", ",,", 0);
 
@@ -107,7 +106,7 @@ static void set_up_child(gpointer parent)
 
 gboolean vgpu_vm_start(VgpuVm *vm, const VgpuVmConfig *config, GError **error)
 {
-    g_autofree char *qemu = vgpu_installed_path(QEMU_PROGRAM);
+    g_autofree char *qemu = vgpu_installed_path(VGPU_QEMU_PROGRAM);
     int ends[2];
 
     if (!g_file_test(qemu, G_FILE_TEST_IS_EXECUTABLE)) {

@@ -18,6 +18,8 @@ typedef struct VgpuVm {
     int log;     /* a file of QEMU's messages and the guest's console */
 } VgpuVm;
 
+gboolean vgpu_vm_has_kvm(void);
+
 /* However this process ends, the VM ends with it. */
 gboolean vgpu_vm_start(VgpuVm *vm, const VgpuVmConfig *config, GError **error);
 void vgpu_vm_stop(VgpuVm *vm);

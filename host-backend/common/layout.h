@@ -10,6 +10,7 @@
 #define VGPU_DATA_DIR "share/vgpu"
 #define VGPU_DAEMON_PROGRAM "bin/vgpud"
 #define VGPU_WORKER_PROGRAM VGPU_HELPER_DIR "/vgpu-worker"
+#define VGPU_QEMU_PROGRAM VGPU_HELPER_DIR "/qemu-system-x86_64"
 #define VGPU_AUDIT_MODULE VGPU_GUEST_LIBDIR "/libvgpu-audit.so"
 #define VGPU_LINKER_DIR VGPU_HELPER_DIR "/linker"
 #define VGPU_OPENCL_VENDORS_DIR VGPU_DATA_DIR "/opencl-vendors/"
