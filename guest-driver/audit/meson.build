@@ -8,4 +8,9 @@ shared_module(
 )
 
 # What OCL_ICD_VENDORS points to. It names no directory, so the tree can move.
-install_data('vgpu.icd', install_dir: data_dir / 'opencl-vendors')
+configure_file(
+  output: 'vgpu.icd',
+  command: ['echo', 'libvgpu-opencl.so'],
+  capture: true,
+  install_dir: data_dir / 'opencl-vendors',
+)

@@ -9,6 +9,7 @@
 #include "host-backend/cli/doctor.h"
 #include "host-backend/cli/private-daemon.h"
 #include "host-backend/cli/route.h"
+#include "host-backend/cli/vm.h"
 #include "host-backend/common/environment.h"
 #include "host-backend/common/layout.h"
 
@@ -160,6 +161,19 @@ static void check_mps(void)
                            "comes with NVIDIA's driver (Debian: nvidia-cuda-mps)");
 }
 
+static void check_vm(void)
+{
+    if (!is_installed(VGPU_QEMU_PROGRAM))
+        vgpu_doctor_report(VGPU_FINDING_NOTE,
+                           "no 'vgpu vm': vgpu's QEMU is missing; build vgpu with -Dvm=enabled");
+    else if (vgpu_vm_has_kvm())
+        vgpu_doctor_report(VGPU_FINDING_OK, "'vgpu vm' uses KVM");
+    else
+        vgpu_doctor_report(VGPU_FINDING_NOTE,
+                           "no KVM, so 'vgpu vm' emulates the CPU, which is slow; KVM needs "
+                           "virtualization on in the firmware, and access to /dev/kvm");
+}
+
 void vgpu_doctor_check_machine(const char *socket)
 {
     g_auto(VgpuRoute) route = vgpu_route_find(socket, TRUE);
@@ -173,6 +187,8 @@ void vgpu_doctor_check_machine(const char *socket)
     else if (route.socket ? check_socket(route.socket) : check_device(route.device))
         check_apis(route.socket);
 
-    if (is_host)
+    if (is_host) {
         check_mps();
+        check_vm();
+    }
 }

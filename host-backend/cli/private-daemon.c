@@ -67,13 +67,14 @@ VgpuPrivateDaemon *vgpu_private_daemon_start(const char *const *tenants, const c
                                   NULL, &pid, &lifeline, &output, NULL, error))
         return NULL;
 
-    g_autoptr(VgpuPrivateDaemon) daemon = g_new(VgpuPrivateDaemon, 1);
+    VgpuPrivateDaemon *daemon = g_new(VgpuPrivateDaemon, 1);
     *daemon = (VgpuPrivateDaemon){.pid = pid, .lifeline = lifeline, .dir = read_line(output)};
     if (!daemon->dir) {
         g_set_error(error, VGPU_ERROR, VGPU_ERROR_WORKER, "the private vgpud did not start");
+        vgpu_private_daemon_stop(daemon);
         return NULL;
     }
-    return g_steal_pointer(&daemon);
+    return daemon;
 }
 
 char *vgpu_private_daemon_socket(const VgpuPrivateDaemon *daemon, const char *tenant)

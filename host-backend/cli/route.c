@@ -10,6 +10,7 @@
 
 #define DEFAULT_DEVICE "/dev/vgpu0"
 #define PCI_DEVICES "/sys/bus/pci/devices"
+/* Virtio's vendor, and 0x1040 + VIRTIO_ID_VGPU. */
 #define PCI_ALIAS "pci:v00001AF4d0000107F"
 
 static const char *get_setting(const char *name)

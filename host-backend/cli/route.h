@@ -32,4 +32,4 @@ void vgpu_route_clear(VgpuRoute *route);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(VgpuRoute, vgpu_route_clear)
 
 /* Connects to a tenant's socket. Returns -1 and sets errno on failure. */
-int vgpu_route_connect(const char *socket);
+int vgpu_route_connect(const char *path);

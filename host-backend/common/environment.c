@@ -30,6 +30,14 @@ static GStrv set_or_unset(GStrv envp, const char *name, const char *value)
                            : g_environ_unsetenv(envp, name);
 }
 
+static gboolean ends_with(const char *entry, const char *suffix)
+{
+    g_autofree char *tidy_entry = g_build_filename(entry, "/", NULL);
+    g_autofree char *tidy_suffix = g_build_filename(suffix, "/", NULL);
+
+    return g_str_has_suffix(tidy_entry, tidy_suffix);
+}
+
 static GStrv remove_entries(GStrv envp, const char *name, const char *separator, const char *suffix)
 {
     const char *value = g_environ_getenv(envp, name);
@@ -39,7 +47,7 @@ static GStrv remove_entries(GStrv envp, const char *name, const char *separator,
     g_auto(GStrv) entries = g_strsplit(value, separator, -1);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     for (GStrv entry = entries; *entry; entry++) {
-        if (!g_str_has_suffix(*entry, suffix))
+        if (!ends_with(*entry, suffix))
             g_strv_builder_add(builder, *entry);
     }
 

@@ -15,6 +15,7 @@
 
 #define CONFIG_VERSION "1"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define OCTAL 8
 #define DECIMAL 10
 #define ALL_PERMISSIONS 0777
@@ -188,6 +189,9 @@ static void cut_comment(char *line)
 
 static gboolean parse_line(Parser *parser, char *line, GError **error)
 {
+    /* Text that was copied from a web page has these, and nobody can see them. */
+    for (char *space = line; (space = strstr(space, NO_BREAK_SPACE));)
+        space[0] = space[1] = ' ';
     cut_comment(line);
     if (!*g_strstrip(line))
         return TRUE;

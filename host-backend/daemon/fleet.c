@@ -48,7 +48,7 @@ static void on_worker_started(VgpuWorker *worker, const GError *error, gpointer 
     VgpuFleet *fleet = data;
     g_autoptr(GError) verdict = error ? g_error_copy(error) : NULL;
 
-    if (g_error_matches(verdict, VGPU_ERROR, VGPU_ERROR_MPS)) {
+    if (verdict && verdict->code == VGPU_ERROR_MPS) {
         if (worker->under_mps)
             vgpu_mps_fail(fleet->mps, "%s", verdict->message);
         else

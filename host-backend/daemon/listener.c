@@ -121,7 +121,7 @@ static gboolean open_socket(VgpuListener *listener, GError **error)
 VgpuListener *vgpu_listener_new(const char *runtime_dir, const VgpuTenant *tenant, VgpuPool *pool,
                                 GError **error)
 {
-    g_autoptr(VgpuListener) listener = g_new(VgpuListener, 1);
+    VgpuListener *listener = g_new(VgpuListener, 1);
 
     *listener = (VgpuListener){
         .tenant = tenant,
@@ -131,12 +131,13 @@ VgpuListener *vgpu_listener_new(const char *runtime_dir, const VgpuTenant *tenan
     };
     if (!open_socket(listener, error)) {
         g_prefix_error(error, "%s: ", listener->path);
+        vgpu_listener_free(listener);
         return NULL;
     }
 
     start_accepting(listener);
     g_message("%s: %s, on %s", tenant->name, vgpu_mode_name(tenant->mode), listener->path);
-    return g_steal_pointer(&listener);
+    return listener;
 }
 
 void vgpu_listener_free(VgpuListener *listener)

@@ -12,5 +12,3 @@ VgpuListener *vgpu_listener_new(const char *runtime_dir, const VgpuTenant *tenan
 
 /* Removes the socket and closes its clients. */
 void vgpu_listener_free(VgpuListener *listener);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(VgpuListener, vgpu_listener_free)

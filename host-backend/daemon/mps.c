@@ -79,10 +79,16 @@ VgpuMpsState vgpu_mps_state(const VgpuMps *mps)
     return mps->state;
 }
 
-GStrv vgpu_mps_add_environ(const VgpuMps *mps, GStrv envp)
+static GStrv add_directories(const VgpuMps *mps, GStrv envp)
 {
     envp = g_environ_setenv(envp, "CUDA_MPS_PIPE_DIRECTORY", mps->pipe_dir, TRUE);
     return g_environ_setenv(envp, "CUDA_MPS_LOG_DIRECTORY", mps->log_dir, TRUE);
+}
+
+GStrv vgpu_mps_add_environ(const VgpuMps *mps, GStrv envp)
+{
+    /* The server has applied this already, and numbers the devices that remain from 0. */
+    return g_environ_unsetenv(add_directories(mps, envp), "CUDA_VISIBLE_DEVICES");
 }
 
 void vgpu_mps_fail(VgpuMps *mps, const char *format, ...)
@@ -117,7 +123,7 @@ static VgpuProcess *spawn_program(VgpuMps *mps, char *option, const char *input,
     g_autofree char *dir = g_path_get_dirname(program);
     g_autofree char *path = g_strjoin(":", dir, g_getenv("PATH"), NULL);
     g_auto(GStrv) envp =
-        g_environ_setenv(vgpu_mps_add_environ(mps, vgpu_scrubbed_environ()), "PATH", path, TRUE);
+        g_environ_setenv(add_directories(mps, vgpu_scrubbed_environ()), "PATH", path, TRUE);
     char *argv[] = {program, option, NULL};
 
     VgpuProcess *process =

@@ -14,6 +14,7 @@ typedef struct Stock {
     gboolean wants_warm;
     guint warm_timer;
     guint warm_deaths;
+    char *last_failure; /* logged once, however often a client retries */
 } Stock;
 
 typedef struct TenantStocks {
@@ -59,7 +60,11 @@ static void fail(Stock *stock, const GError *error)
 {
     const char *api = stock->api == VGPU_API_CUDA ? "CUDA" : "OpenCL";
 
-    g_message("%s: no %s worker: %s", stock->tenant->name, api, error->message);
+    if (g_strcmp0(error->message, stock->last_failure) != 0) {
+        g_message("%s: no %s worker: %s", stock->tenant->name, api, error->message);
+        g_free(stock->last_failure);
+        stock->last_failure = g_strdup(error->message);
+    }
     stock->wants_warm = FALSE;
     if (stock->requests.length > stock->spares.length) {
         g_autoptr(GTask) request = g_queue_pop_tail(&stock->requests);
@@ -80,6 +85,7 @@ static void serve_requests(Stock *stock)
         g_autoptr(GTask) request = g_queue_pop_head(&stock->requests);
         g_queue_delete_link(&stock->spares, link);
         stock->warm_deaths = 0;
+        g_clear_pointer(&stock->last_failure, g_free);
         warm_later(stock);
         g_task_return_int(request, vgpu_fleet_hand_over(stock->fleet, worker));
     }
@@ -149,6 +155,7 @@ static void stock_clear(Stock *stock)
         g_task_return_new_error(request, VGPU_ERROR, VGPU_ERROR_WORKER,
                                 "vgpud is stopping; try again when it is back");
     g_queue_clear(&stock->spares);
+    g_free(stock->last_failure);
     g_clear_handle_id(&stock->warm_timer, g_source_remove);
 }
 

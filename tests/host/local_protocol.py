@@ -11,7 +11,7 @@ FORMAT = struct.Struct("=IHHIIQQQ216s")
 MAGIC = 0x55504756
 OPEN, READY = 1, 2
 CUDA, OPENCL = 1, 2
-OK, ERROR_VERSION, ERROR_INVALID, ERROR_NO_DEVICE, _, ERROR_LIMIT, ERROR_WORKER, ERROR_MPS = range(8)
+OK, ERROR_VERSION, ERROR_INVALID, ERROR_NO_DEVICE, _, ERROR_LIMIT, ERROR_WORKER = range(7)
 TIMEOUT = 30
 
 
@@ -37,6 +37,11 @@ def receive(connection):
     return Message(*fields, text.split(b"\0")[0].decode()), fds
 
 
+def read_environ(pid):
+    with open(f"/proc/{pid}/environ") as file:
+        return dict(entry.split("=", 1) for entry in file.read().split("\0") if entry)
+
+
 class Worker:
     """A client's end of a fake worker's socket."""
 
@@ -52,8 +57,7 @@ class Worker:
         return receive(self.socket)[0].tag == 42
 
     def environ(self):
-        with open(f"/proc/{self.pid}/environ") as file:
-            return dict(entry.split("=", 1) for entry in file.read().split("\0") if entry)
+        return read_environ(self.pid)
 
     def under_mps(self):
         return "CUDA_MPS_PIPE_DIRECTORY" in self.environ()

@@ -21,3 +21,12 @@ foreach name : ['audit', 'clients', 'config', 'daemon', 'doctor', 'linker', 'mps
     timeout: 300,
   )
 endforeach
+
+test(
+  'real-mps', python,
+  args: ['-B', '-m', 'pytest', '-q', files('test_real_mps.py')],
+  env: {'VGPU_PREFIX': stage},
+  suite: 'gpu',
+  is_parallel: false,
+  timeout: 180,
+)

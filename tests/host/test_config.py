@@ -44,6 +44,7 @@ def check_text(tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
         CLEAN.replace("\n", " \t\n\n  ").replace(" = ", "="),
         "; tenants\n" + CLEAN.replace("\n", "  # why\n"),
         CLEAN.replace("mode = concurrent", 'Mode = "Concurrent"').replace("socket-", "SOCKET_"),

@@ -3,6 +3,7 @@
 
 import os
 import signal
+import socket
 import stat
 import time
 from pathlib import Path
@@ -66,6 +67,7 @@ def test_workers_get_the_hosts_settings_and_not_the_guests(rig):
     listing = rig.run("run", "--socket=x", "/usr/bin/env", "-0", **host, **unwanted).stdout
     guest = dict(entry.split("=", 1) for entry in listing.split("\0") if entry)
     assert "LD_AUDIT" in guest
+    guest["LD_LIBRARY_PATH"] += ":/another/lib/vgpu/guest/"
 
     assert rig.start(**guest).connect().open().environ() == rig.env | host
 
@@ -112,6 +114,8 @@ def test_a_host_without_cuda_tries_once_and_then_on_request(rig):
     wait_until(lambda: "no CUDA worker: the fake worker says no" in daemon.log())
     time.sleep(LONGER_THAN_THE_WARM_DELAY)
     assert len(rig.workers()) == 1
+    assert daemon.connect().refusal().status == ERROR_NO_DEVICE
+    assert daemon.log().count("no CUDA worker") == 1
 
     rig.set_worker("")
     assert daemon.connect().open().answers()
@@ -148,9 +152,8 @@ def test_the_real_workers_greeting_reaches_the_client_with_its_doorbells(rig):
     reply, fds = receive(client.socket)
     assert len(fds) == 1, reply.text
 
-    client.socket.close()
-    client.socket = type(client.socket)(fileno=fds[0])
-    ready, doorbells = receive(client.socket)
+    with socket.socket(fileno=fds[0]) as worker:
+        ready, doorbells = receive(worker)
     assert (ready.type, len(doorbells)) == (READY, 2)
 
 

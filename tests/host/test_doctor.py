@@ -51,6 +51,7 @@ def test_a_host_with_no_device(rig):
     assert "the fake worker says no" in report
     assert "pocl-opencl-icd" in report
     assert "no MPS" in report
+    assert "no 'vgpu vm': " in report
 
 
 def test_a_missing_daemon_device_or_part(rig):

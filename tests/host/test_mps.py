@@ -5,7 +5,7 @@ import os
 import signal
 
 import pytest
-from local_protocol import OPENCL
+from local_protocol import OPENCL, read_environ
 from rig import is_running, wait_until
 
 CONCURRENT = "--tenant=default:concurrent"
@@ -23,6 +23,15 @@ def test_only_concurrent_tenants_cuda_workers_are_clients(rig):
     assert not daemon.connect().open(OPENCL).under_mps()
     assert not daemon.connect("alone").open().under_mps()
     assert len(rig.mps("start")) == 1
+
+
+def test_the_choice_of_devices_is_applied_once(rig):
+    rig.install_mps()
+    daemon = rig.start(CONCURRENT, "--tenant=alone", CUDA_VISIBLE_DEVICES="1")
+    client, alone = daemon.connect().open(), daemon.connect("alone").open()
+    assert read_environ(*rig.mps("start"))["CUDA_VISIBLE_DEVICES"] == "1"
+    assert alone.environ()["CUDA_VISIBLE_DEVICES"] == "1"
+    assert "CUDA_VISIBLE_DEVICES" not in client.environ()
 
 
 def test_isolated_tenants_start_no_mps(rig):

@@ -180,11 +180,20 @@ def test_a_lingering_worker_is_killed_unless_it_is_under_mps(rig, mode):
 
 def test_a_background_process_does_not_keep_the_private_daemon(rig):
     # The program waits until its child has a worker, and exits; the child waits for stdin.
-    process, worker = launch(rig, *SHELL, 'exec 3<&0; { "$@" <&3 & } | /usr/bin/head -1', "", *CLIENT)
+    script = 'exec 3<&0; { "$@" <&3 & } | /usr/bin/head -1'
+    process, worker = launch(rig, *SHELL, script, "sh", *CLIENT)
     assert process.wait(TIMEOUT) == 0
     assert not is_running(worker)
     assert is_clean(rig)
     process.stdin.close()
+
+
+@pytest.mark.parametrize("closing", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+def test_a_private_daemon_with_standard_descriptors_closed(rig, closing):
+    program = [*SHELL, '"$@" </dev/null >"$VGPU_TEST_DIR/out"', "sh", *CLIENT]
+    succeed(*SHELL, f'exec "$@" {closing}', "sh", rig.vgpu, "run", *program, env=rig.env)
+    assert int((rig.dir / "out").read_text()) in rig.workers()
+    assert is_clean(rig)
 
 
 def test_a_private_daemon_that_cannot_start(rig):
