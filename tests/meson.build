@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 subdir('fake')
 subdir('probes')
+subdir('opencl')
 subdir('bench')
 subdir('gpu/driver')
 subdir('gpu/runtime')
