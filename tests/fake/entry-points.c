@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* cuGetProcAddress, and the few per-thread forms that tests ask it for. */
+/* cuGetProcAddress, and the few per-thread and older forms that are used. */
 #define __CUDA_API_VERSION_INTERNAL // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #include <dlfcn.h>
 
@@ -73,4 +73,9 @@ CUresult cuGetProcAddress_v2(const char *symbol, void **out, int version, cuuint
     ANSWER_IF_ASKED(result,
                     *out ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     return CUDA_SUCCESS;
+}
+
+CUresult cuCtxCreate_v2(CUcontext *out, unsigned flags, CUdevice device)
+{
+    return cuCtxCreate_v4(out, NULL, flags, device);
 }
