@@ -260,14 +260,18 @@ RtStatus rt_cudaDeviceReset(void)
     return status;
 }
 
-void rt_forget_dead_contexts(void)
+bool rt_forget_dead_contexts(void)
 {
+    bool found = false;
+
     pthread_mutex_lock(&lock);
     for (int device = 0; device < rt_device_count; device++) {
         if (primaries[device].retained && !is_active(device)) {
             release(device);
             rt_epoch++;
+            found = true;
         }
     }
     pthread_mutex_unlock(&lock);
+    return found;
 }

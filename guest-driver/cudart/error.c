@@ -19,8 +19,6 @@ cudaError_t rt_fail(RtStatus status)
     /* A query that finds work pending has not failed. */
     if (status == cudaErrorNotReady)
         return cudaErrorNotReady;
-    if (status == cudaErrorContextIsDestroyed)
-        rt_forget_dead_contexts();
     rt_thread.last_error = find_error(status) ? (cudaError_t)status : cudaErrorUnknown;
     return rt_thread.last_error;
 }

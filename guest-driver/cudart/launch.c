@@ -136,25 +136,22 @@ RtStatus rt_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
     return cuLaunchKernelEx(&converted, (CUfunction)kernel, args, NULL);
 }
 
-static RtStatus ask_about_clusters(CUresult (*ask)(int *, CUfunction, const CUlaunchConfig *),
-                                   int *answer, const void *func, const cudaLaunchConfig_t *config)
+RtStatus rt_cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func,
+                                                 const cudaLaunchConfig_t *launchConfig)
 {
     CUlaunchConfig converted;
     CUfunction function;
 
-    RT_TRY(convert_config(config, &converted));
-    RT_TRY(rt_function(func, &function));
-    return ask(answer, function, &converted);
-}
-
-RtStatus rt_cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func,
-                                                 const cudaLaunchConfig_t *launchConfig)
-{
-    return ask_about_clusters(cuOccupancyMaxPotentialClusterSize, clusterSize, func, launchConfig);
+    RT_TRY(convert_config(launchConfig, &converted) ?: rt_function(func, &function));
+    return cuOccupancyMaxPotentialClusterSize(clusterSize, function, &converted);
 }
 
 RtStatus rt_cudaOccupancyMaxActiveClusters(int *numClusters, const void *func,
                                            const cudaLaunchConfig_t *launchConfig)
 {
-    return ask_about_clusters(cuOccupancyMaxActiveClusters, numClusters, func, launchConfig);
+    CUlaunchConfig converted;
+    CUfunction function;
+
+    RT_TRY(convert_config(launchConfig, &converted) ?: rt_function(func, &function));
+    return cuOccupancyMaxActiveClusters(numClusters, function, &converted);
 }

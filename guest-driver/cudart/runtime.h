@@ -76,8 +76,7 @@ RtStatus rt_start_driver(void);
 RtStatus rt_start_failure(void);
 RtStatus rt_bind_context(void);
 RtStatus rt_primary_context(int device, CUcontext *context);
-/* Lets the next call revive a primary context that the program reset through the driver. */
-void rt_forget_dead_contexts(void);
+bool rt_forget_dead_contexts(void);
 bool rt_exiting(void);
 
 static inline RtStatus rt_need_driver(void)
@@ -98,6 +97,12 @@ static inline bool rt_context_is_bound(void)
 static inline RtStatus rt_need_context(void)
 {
     return rt_context_is_bound() ? 0 : rt_bind_context();
+}
+
+/* If the program reset a primary context through the driver, a second try revives it. */
+static inline bool rt_should_retry(RtStatus status)
+{
+    return status == cudaErrorContextIsDestroyed && rt_forget_dead_contexts();
 }
 
 static inline RtStatus rt_check_device(int device)

@@ -72,10 +72,18 @@ def _inner_prototype(function: Function, extra: Sequence[str] = ()) -> str:
 
 def _entry_point(out: Output, call: Call, function: Function, arguments: Sequence[str]) -> None:
     work = f"rt_{call.name}({', '.join(arguments)})"
-    if "standalone" not in call.qualifiers:
-        prepare = "rt_need_driver" if "contextless" in call.qualifiers else "rt_need_context"
-        work = f"{prepare}() ?: {work}"
-    out.export(function, [f"return rt_finish({work});"])
+    if "standalone" in call.qualifiers:
+        body = [f"return rt_finish({work});"]
+    elif "contextless" in call.qualifiers:
+        body = [f"return rt_finish(rt_need_driver() ?: {work});"]
+    else:
+        body = [
+            "RtStatus status_;",
+            f"do status_ = rt_need_context() ?: {work};",
+            "while (rt_should_retry(status_));",
+            "return rt_finish(status_);",
+        ]
+    out.export(function, body)
 
 
 def _plain(out: Output, api: Api, call: Call) -> None:

@@ -153,13 +153,25 @@ CASE(device_reset_starts_anew_on_every_thread)
     EQUAL(counter_in_this_context(), DEVICE_COUNTER_START);
 }
 
-CASE(device_context_of_the_program_is_used)
+CASE(device_reset_through_the_driver)
 {
-    CUcontext own;
     int changed = 1000;
 
     OK(cudaMemcpyToSymbol(device_counter, &changed, sizeof(changed)));
-    OK(cuCtxCreate(&own, nullptr, 0, 0));
+    OK(cuDevicePrimaryCtxReset(0));
+    EQUAL(counter_in_this_context(), DEVICE_COUNTER_START);
+}
+
+CASE(device_context_of_the_program_is_used)
+{
+    CUcontext own;
+    unsigned flags;
+    int changed = 1000;
+
+    OK(cudaMemcpyToSymbol(device_counter, &changed, sizeof(changed)));
+    OK(cuCtxCreate(&own, nullptr, CU_CTX_SCHED_YIELD, 0));
+    OK(cudaGetDeviceFlags(&flags));
+    EQUAL(flags & cudaDeviceScheduleMask, cudaDeviceScheduleYield);
     EQUAL(counter_in_this_context(), DEVICE_COUNTER_START);
     EQUAL(current_device(), 0);
     TRUE(current_context() == own);
@@ -208,6 +220,22 @@ SIMULATOR_CASE(device_choice_belongs_to_the_thread)
         OK(cudaDeviceDisablePeerAccess(0));
     }
     OK(cudaSetDevice(0));
+}
+
+SIMULATOR_CASE(device_by_default_is_the_first_valid_one)
+{
+    int second = 1;
+
+    OK(cudaSetValidDevices(&second, 1));
+    on_another_thread([] {
+        OK(cudaFree(nullptr));
+        EQUAL(current_device(), 1);
+        OK(cudaSetDevice(0));
+        OK(cuCtxSetCurrent(nullptr));
+        OK(cudaFree(nullptr));
+        EQUAL(current_device(), 0);
+    });
+    OK(cudaSetValidDevices(nullptr, 0));
 }
 
 CASE(error_stays_until_it_is_taken)

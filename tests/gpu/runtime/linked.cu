@@ -11,6 +11,15 @@ static __global__ void advance()
     total = next_after(total);
 }
 
+#ifdef NESTED
+static __global__ void start()
+{
+    advance<<<1, 1>>>();
+}
+#else
+#define start advance
+#endif
+
 int main()
 {
     int five = 5;
@@ -18,7 +27,7 @@ int main()
 
     if (!error) {
         total += 2;
-        advance<<<1, 1>>>();
+        start<<<1, 1>>>();
         error = cudaDeviceSynchronize();
     }
     if (error || total != 107) {

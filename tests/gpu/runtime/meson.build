@@ -24,12 +24,16 @@ foreach name, flags : {'runtime': [], 'runtime-per-thread': ['--default-stream=p
   )
 endforeach
 
-# These two run only on a GPU. The second has no machine code for it, and is linked as it loads.
-foreach name, arch : {'runtime-linked': get_option('gpu_arch'), 'runtime-relinked': 'sm_75'}
+# These run only on a GPU.
+foreach name, flags : {
+  'runtime-linked': ['-arch=' + get_option('gpu_arch')],
+  'runtime-nested': ['-arch=' + get_option('gpu_arch'), '-DNESTED'], # a kernel launches another
+  'runtime-relinked': ['-arch=sm_75'], # on a newer GPU, it is linked again as it loads
+}
   custom_target(
     input: ['linked.cu', 'linked-part.cu'],
     output: name,
-    command: [nvcc, '-rdc=true', '-arch=' + arch, '-cudart=shared', '-o', '@OUTPUT@', '@INPUT@'],
+    command: [nvcc, '-rdc=true', flags, '-cudart=shared', '-o', '@OUTPUT@', '@INPUT@'],
     build_by_default: true,
   )
 endforeach

@@ -2,6 +2,8 @@
 /* Symbols, libraries, and device code that comes and goes. */
 #include <dlfcn.h>
 
+#include <fatbinary_section.h>
+
 CASE(symbol_copies)
 {
     const Ints table = counting(TABLE_LENGTH), zeroes(TABLE_LENGTH);
@@ -104,6 +106,40 @@ CASE(library_is_opened_and_closed)
     }
     append_digit<<<1, 1>>>(number, 4);
     EQUAL(number.read()[0], 1234);
+}
+
+extern "C" {
+void **__cudaRegisterFatBinary(void *);
+void __cudaRegisterFunction(void **, const char *, char *, const char *, int, uint3 *, uint3 *,
+                            dim3 *, dim3 *, int *);
+void __cudaUnregisterFatBinary(void **);
+}
+
+/* An inline kernel is registered by each binary that has it. Here the copies can be told apart. */
+SIMULATOR_CASE(library_that_closes_leaves_a_shared_kernel)
+{
+    static const char host_function = 0;
+    __fatBinC_Wrapper_t image = {FATBINC_MAGIC, FATBINC_VERSION,
+                                 (const unsigned long long *)library_ptx};
+    std::vector<void **> binaries;
+    auto in_use = [] {
+        const char *name;
+
+        OK(cudaFuncGetName(&name, (const void *)&host_function));
+        return std::string(name);
+    };
+
+    for (const char *name : {"empty", "narrow", "fault"}) {
+        binaries.push_back(__cudaRegisterFatBinary(&image));
+        __cudaRegisterFunction(binaries.back(), &host_function, nullptr, name, -1, nullptr, nullptr,
+                               nullptr, nullptr, nullptr);
+        TRUE(in_use() == "empty");
+    }
+    __cudaUnregisterFatBinary(binaries[1]);
+    TRUE(in_use() == "empty");
+    __cudaUnregisterFatBinary(binaries[0]);
+    TRUE(in_use() == "fault");
+    __cudaUnregisterFatBinary(binaries[2]);
 }
 
 CHILD_CASE(exiting)
