@@ -235,3 +235,14 @@ CUresult cuMemcpyAtoA(CUarray to, size_t to_x, CUarray from, size_t from_x, size
 {
     return submit(LINE(size, TO_ARRAY(to, to_x), FROM_ARRAY(from, from_x)), NULL, true);
 }
+
+CUresult cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
+                            CUmemcpyAttributes *attributes, size_t *starts, size_t n_attributes,
+                            CUstream stream)
+{
+    VALID(to && from && sizes && count && stream && stream != CU_STREAM_LEGACY);
+    VALID(attributes && starts && n_attributes && starts[0] == 0);
+    for (size_t i = 0; i < count; i++)
+        TRY(cuMemcpyAsync(to[i], from[i], sizes[i], stream));
+    return CUDA_SUCCESS;
+}

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* cuGetProcAddress, and the few per-thread and older forms that are used. */
-#define __CUDA_API_VERSION_INTERNAL // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+#define __CUDA_API_VERSION_INTERNAL
 #include <dlfcn.h>
 
 #include "tests/fake/fake.h"

@@ -48,6 +48,13 @@ static void release_user_objects(void *references)
     driver_unlock();
 }
 
+static CUgraph chosen_body(const CUDA_CONDITIONAL_NODE_PARAMS *node)
+{
+    unsigned branch = (uint32_t)node->handle ? 0 : 1;
+
+    return branch < node->size ? node->phGraph_out[branch] : NULL;
+}
+
 static void enqueue_graph(CUgraph graph, CUstream stream)
 {
     g_autoptr(GPtrArray) order = sort(graph);
@@ -58,6 +65,9 @@ static void enqueue_graph(CUgraph graph, CUstream stream)
 
         if (params->type == CU_GRAPH_NODE_TYPE_GRAPH)
             enqueue_graph(params->graph.graph, stream);
+        else if (params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL &&
+                 chosen_body(&params->conditional))
+            enqueue_graph(chosen_body(&params->conditional), stream);
         else if (params->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
             event_record(params->eventRecord.event, stream);
         else if (params->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT)

@@ -23,6 +23,7 @@
 #define SHARED_BYTES_PER_MULTIPROCESSOR (228 << 10)
 #define GREATEST_PRIORITY (-5)
 #define MAX_PARAMS 6
+#define MAX_CLUSTER 8
 
 #define REQUIRE(condition, error)                                                                  \
     do {                                                                                           \
@@ -63,7 +64,7 @@
 
 static inline void *as_pointer(CUdeviceptr address)
 {
-    return (void *)address; // NOLINT(performance-no-int-to-ptr)
+    return (void *)address;
 }
 
 /* core.c */
@@ -156,6 +157,7 @@ typedef struct Region {
     unsigned long long id;
     unsigned flags; /* as allocated; for mapped memory, the access */
     bool sync_memops;
+    bool read_mostly;
     void *source; /* its pool or physical allocation */
     int shared_fd;
 } Region;
@@ -334,6 +336,7 @@ struct CUgraphNode_st {
 
 CUgraphNode graph_add(CUgraph graph, const CUgraphNode *dependencies, size_t count,
                       Operation *operation);
+CUgraph graph_new(void);
 CUgraph graph_clone(CUgraph graph);
 CUgraphNode graph_find_clone(CUgraph clone, CUgraphNode original);
 void graph_destroy(CUgraph graph);

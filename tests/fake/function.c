@@ -29,9 +29,10 @@ int function_attribute(CUfunction function, CUfunction_attribute attribute)
         [CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = -1,
     };
 
-    for (CUfunction each = function; each; each = each->kernel)
-        if (each->attributes[attribute] != INHERITED)
-            return each->attributes[attribute];
+    if (function->attributes[attribute] != INHERITED)
+        return function->attributes[attribute];
+    if (function->kernel)
+        return function_attribute(function->kernel, attribute);
     if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK &&
         g_str_equal(function->builtin->name, "narrow"))
         return NARROW_THREADS;
@@ -221,4 +222,30 @@ CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *threads, CUfunction fu
 {
     return cuOccupancyMaxPotentialBlockSizeWithFlags(grid, threads, function, shared_for, shared,
                                                      limit, 0);
+}
+
+CUresult cuOccupancyMaxPotentialClusterSize(int *size, CUfunction function,
+                                            const CUlaunchConfig *config)
+{
+    ENTER_CONTEXT();
+    TRY(function_resolve(&function, context));
+    VALID(config && config->blockDimX);
+    return ANSWER(size, MAX_CLUSTER);
+}
+
+CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction function,
+                                      const CUlaunchConfig *config)
+{
+    VALID(config);
+    TRY(cuOccupancyMaxActiveBlocksPerMultiprocessor(
+        clusters, function, (int)(config->blockDimX * config->blockDimY * config->blockDimZ),
+        config->sharedMemBytes));
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        const CUlaunchAttributeValue *value = &config->attrs[i].value;
+        int size = (int)(value->clusterDim.x * value->clusterDim.y * value->clusterDim.z);
+
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && size > 0)
+            return ANSWER(clusters, *clusters * MULTIPROCESSORS / size);
+    }
+    return CUDA_ERROR_INVALID_CLUSTER_SIZE;
 }

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /* The shape of a graph: its nodes and edges. Edges carry no data. */
+#include <stdio.h>
+
 #include "tests/fake/fake.h"
 
 #define GRAPH(graph) VALID(object_is(graph, KIND_GRAPH))
 #define NODE(node) VALID(object_is(node, KIND_NODE))
 #define NODE_OF(node, graph) VALID(object_is(node, KIND_NODE) && (node)->object.owner == (graph))
 
-static CUgraph graph_new(void)
+CUgraph graph_new(void)
 {
     CUgraph graph = object_new(KIND_GRAPH, sizeof *graph, NULL);
 
@@ -130,6 +132,8 @@ CUresult cuGraphAddNode(CUgraphNode *out, CUgraph graph, const CUgraphNode *depe
     if (params->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
         TRY(cuMemAlloc(&params->alloc.dptr, params->alloc.bytesize));
     TRY(operation_new(params, context_current(), &operation));
+    if (params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+        params->conditional.phGraph_out = operation->params.conditional.phGraph_out;
     return ANSWER(out, graph_add(graph, dependencies, count, operation));
 }
 
@@ -240,4 +244,39 @@ CUresult cuGraphRemoveDependencies(CUgraph graph, const CUgraphNode *from, const
                                    G_GNUC_UNUSED const CUgraphEdgeData *edges, size_t count)
 {
     return change_edges(graph, from, to, count, false);
+}
+
+CUresult cuGraphDebugDotPrint(CUgraph graph, const char *path, G_GNUC_UNUSED unsigned flags)
+{
+    FILE *file;
+
+    ENTER();
+    GRAPH(graph);
+    VALID(path);
+    file = fopen(path, "we");
+    REQUIRE(file, OPERATING_SYSTEM);
+    fputs("digraph dot {\n", file);
+    for (unsigned i = 0; i < graph->nodes->len; i++) {
+        CUgraphNode node = graph->nodes->pdata[i];
+        const CUgraphNodeParams *params = &node->operation->params;
+        bool is_kernel = params->type == CU_GRAPH_NODE_TYPE_KERNEL;
+
+        fprintf(file, "%llu [label=\"%s\"];\n", node->object.id,
+                is_kernel ? params->kernel.func->builtin->name : "");
+        for (unsigned j = 0; j < node->dependencies->len; j++)
+            fprintf(file, "%llu -> %llu;\n", ((Object *)node->dependencies->pdata[j])->id,
+                    node->object.id);
+    }
+    fputs("}\n", file);
+    return fclose(file) ? CUDA_ERROR_OPERATING_SYSTEM : CUDA_SUCCESS;
+}
+
+/* No kernel here can set a condition, so the lower half of a handle is its value for good. */
+CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *out, CUgraph graph,
+                                        CUcontext context, unsigned value, unsigned flags)
+{
+    ENTER();
+    GRAPH(graph);
+    VALID(object_is(context, KIND_CONTEXT) && flags == CU_GRAPH_COND_ASSIGN_DEFAULT);
+    return ANSWER(out, unique_id() << 32 | value);
 }

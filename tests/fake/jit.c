@@ -28,8 +28,8 @@ typedef struct Logs {
 struct CUlinkState_st {
     Object object;
     Logs logs; /* in the caller's memory, which must last as long as the link */
-    char *first_input;
-    size_t size;
+    GString *input;
+    GString *output;
 };
 
 static void **option(Options options, CUjit_option key)
@@ -113,6 +113,8 @@ CUresult cuLinkCreate(unsigned n_options, CUjit_option *options, void **values, 
 {
     ENTER_CONTEXT();
     TRY(ANSWER(out, object_new(KIND_LINK, sizeof **out, context)));
+    (*out)->input = g_string_new(NULL);
+    (*out)->output = g_string_new(NULL);
     return find_logs((Options){n_options, options, values}, &(*out)->logs);
 }
 
@@ -120,19 +122,16 @@ CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void *data, size_t
                        G_GNUC_UNUSED const char *name, unsigned n_options, CUjit_option *options,
                        void **values)
 {
-    g_autofree char *input = NULL;
     Logs ignored;
 
     ENTER();
     HANDLE(link, KIND_LINK);
     VALID(type < CU_JIT_NUM_INPUT_TYPES && data && size);
     TRY(find_logs((Options){n_options, options, values}, &ignored));
-    input = memcpy(g_malloc0(size + 1), data, size);
-    TRY(compile(input, &link->logs));
-    if (!link->first_input) {
-        link->first_input = g_steal_pointer(&input);
-        link->size = size + 1;
-    }
+    g_string_append_len(g_string_truncate(link->input, 0), data, (gssize)size);
+    TRY(compile(link->input->str, &link->logs));
+    if (!link->output->len)
+        g_string_append_len(link->output, data, (gssize)size);
     return CUDA_SUCCESS;
 }
 
@@ -151,9 +150,9 @@ CUresult cuLinkComplete(CUlinkState link, void **image, size_t *size)
 {
     ENTER();
     HANDLE(link, KIND_LINK);
-    VALID(link->first_input);
-    ANSWER_IF_ASKED(size, link->size);
-    return ANSWER(image, link->first_input);
+    VALID(link->output->len);
+    ANSWER_IF_ASKED(size, link->output->len + 1);
+    return ANSWER(image, link->output->str);
 }
 
 CUresult cuLinkDestroy(CUlinkState link)
@@ -161,6 +160,7 @@ CUresult cuLinkDestroy(CUlinkState link)
     ENTER();
     HANDLE(link, KIND_LINK);
     object_destroy(link);
-    g_clear_pointer(&link->first_input, g_free);
+    g_string_free(link->input, TRUE);
+    g_string_free(link->output, TRUE);
     return CUDA_SUCCESS;
 }

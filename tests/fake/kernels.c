@@ -18,12 +18,10 @@ typedef struct Running {
 static _Thread_local Dimensions gridDim, blockDim, blockIdx, threadIdx;
 static _Thread_local Running running;
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): CUDA's own names
 #define __device__
 #define __launch_bounds__(threads)
 #define __nanosleep(ns) g_usleep((ns) / 1000)
 #define __threadfence_system() __atomic_thread_fence(__ATOMIC_SEQ_CST)
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #define KERNEL static void
 #define atomicAdd(address, amount) __atomic_fetch_add(address, amount, __ATOMIC_RELAXED)
 #undef printf

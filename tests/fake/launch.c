@@ -2,8 +2,6 @@
 /* Kernel launches: their arguments, and the shapes that a device takes. */
 #include "tests/fake/fake.h"
 
-#define MAX_CLUSTER 8
-
 static size_t arguments_size(const Builtin *builtin)
 {
     size_t size = 0;

@@ -23,6 +23,12 @@ static CUresult check(CUgraphNodeParams *params, CUcontext context)
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
         VALID(object_is(params->eventWait.event, KIND_EVENT));
         return CUDA_SUCCESS;
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+        REQUIRE(params->conditional.type == CU_GRAPH_COND_TYPE_IF, NOT_SUPPORTED);
+        VALID(params->conditional.handle && object_is(params->conditional.ctx, KIND_CONTEXT));
+        VALID(params->conditional.size == 1 || params->conditional.size == 2);
+        params->conditional.phGraph_out = NULL;
+        return CUDA_SUCCESS;
     case CU_GRAPH_NODE_TYPE_EMPTY:
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
@@ -30,6 +36,16 @@ static CUresult check(CUgraphNodeParams *params, CUcontext context)
     default:
         return CUDA_ERROR_NOT_SUPPORTED;
     }
+}
+
+/* A new conditional node gets empty bodies, and a copy gets clones. */
+static CUgraph *copy_bodies(const CUDA_CONDITIONAL_NODE_PARAMS *node)
+{
+    CUgraph *bodies = g_new(CUgraph, node->size);
+
+    for (unsigned i = 0; i < node->size; i++)
+        bodies[i] = node->phGraph_out ? graph_clone(node->phGraph_out[i]) : graph_new();
+    return bodies;
 }
 
 Operation *operation_copy(const CUgraphNodeParams *params)
@@ -42,6 +58,8 @@ Operation *operation_copy(const CUgraphNodeParams *params)
         launch_keep_arguments(operation);
     if (own->type == CU_GRAPH_NODE_TYPE_GRAPH)
         own->graph.graph = graph_clone(own->graph.graph);
+    if (own->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+        own->conditional.phGraph_out = operation->storage = copy_bodies(&own->conditional);
     if (own->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP)
         own->memOp.paramArray = operation->storage =
             g_memdup2(own->memOp.paramArray, own->memOp.count * sizeof *own->memOp.paramArray);
@@ -61,6 +79,9 @@ void operation_free(Operation *operation)
 {
     if (operation->params.type == CU_GRAPH_NODE_TYPE_GRAPH)
         graph_destroy(operation->params.graph.graph);
+    if (operation->params.type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+        for (unsigned i = 0; i < operation->params.conditional.size; i++)
+            graph_destroy(operation->params.conditional.phGraph_out[i]);
     g_free(operation->storage);
     g_free(operation);
 }

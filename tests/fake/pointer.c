@@ -114,7 +114,20 @@ CUresult cuMemAdvise(CUdeviceptr start, size_t size, CUmem_advise advice, CUmemL
 {
     ENTER_CONTEXT();
     VALID(advice >= CU_MEM_ADVISE_SET_READ_MOSTLY && advice <= CU_MEM_ADVISE_UNSET_ACCESSED_BY);
-    return check_hint(start, size, location);
+    TRY(check_hint(start, size, location));
+    if (advice <= CU_MEM_ADVISE_UNSET_READ_MOSTLY)
+        region_at(start)->read_mostly = advice == CU_MEM_ADVISE_SET_READ_MOSTLY;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemRangeGetAttribute(void *data, size_t data_size, CUmem_range_attribute attribute,
+                                CUdeviceptr start, size_t size)
+{
+    ENTER_CONTEXT();
+    TRY(check_hint(start, size, (CUmemLocation){0}));
+    REQUIRE(attribute == CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY, NOT_SUPPORTED);
+    VALID(data_size == sizeof(int));
+    return ANSWER_AS(int, region_at(start)->read_mostly);
 }
 
 CUresult cuMemPrefetchAsync(CUdeviceptr start, size_t size, CUmemLocation location, unsigned flags,
