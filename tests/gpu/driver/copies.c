@@ -187,6 +187,20 @@ CASE(copy_from_pinned_memory_is_complete_at_return)
     EQUAL(read_int(number), 1);
 }
 
+CASE(copy_batches)
+{
+    CUmemcpyAttributes in_order = {.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+    Buffer in = buffer_new(PINNED, 3000), device = buffer_new(DEVICE, 3000);
+    CUdeviceptr to[] = {device.address, device.address + 1000};
+    CUdeviceptr from[] = {in.address, in.address + 1000};
+    CUstream stream = stream_new(0);
+
+    buffer_write(in, noise(1), 3000);
+    OK(cuMemcpyBatchAsync(to, from, (size_t[]){1000, 2000}, 2, &in_order, &(size_t){0}, 1, stream));
+    OK(cuStreamSynchronize(stream));
+    buffer_check(device, noise(1), 3000);
+}
+
 CASE(copy_errors)
 {
     CUdeviceptr device = device_new(2 * MIB);

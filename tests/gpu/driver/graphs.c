@@ -255,6 +255,75 @@ CASE(graph_event_nodes)
     EQUAL(*number, 12);
 }
 
+CASE(graph_memory_operations_and_allocations)
+{
+    int *out = pinned_new(sizeof *out);
+    CUDA_MEM_ALLOC_NODE_PARAMS memory = {.poolProps = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE,
+                                                                    0}},
+                                         .bytesize = MIB},
+                               described;
+    CUstreamBatchMemOpParams write = {
+        .writeValue = {CU_STREAM_MEM_OP_WRITE_VALUE_32, (CUdeviceptr)out, {6}, 0, 0}};
+    CUDA_BATCH_MEM_OP_NODE_PARAMS batch = {primary, 1, &write, 0};
+    CUgraph graph = graph_new();
+    CUgraphNode nodes[5];
+    CUDA_MEMCPY3D copy;
+
+    OK(cuGraphAddMemAllocNode(&nodes[0], graph, NULL, 0, &memory));
+    OK(cuGraphMemAllocNodeGetParams(nodes[0], &described));
+    CHECK(memory.dptr && described.dptr == memory.dptr && described.bytesize == MIB);
+    OK(cuGraphAddBatchMemOpNode(&nodes[1], graph, &nodes[0], 1, &batch));
+    OK(cuGraphBatchMemOpNodeGetParams(nodes[1], &batch));
+    CHECK(batch.count == 1 && batch.paramArray != &write &&
+          batch.paramArray->writeValue.value == 6);
+    OK(cuGraphAddKernelNode(
+        &nodes[2], graph, &nodes[1], 1,
+        &(CUDA_KERNEL_NODE_PARAMS){kernel("add"), 1, 1, 1, 1, 1, 1, 0,
+                                   (void *[]){&out, &out, &memory.dptr, &(int){1}}, NULL, NULL,
+                                   NULL}));
+    copy = download(out, memory.dptr);
+    OK(cuGraphAddMemcpyNode(&nodes[3], graph, &nodes[2], 1, &copy, primary));
+    OK(cuGraphAddMemFreeNode(&nodes[4], graph, &nodes[3], 1, memory.dptr));
+    EQUAL(run_for(instantiate(graph), out), 12);
+}
+
+CASE(graph_conditions)
+{
+    int *number = pinned_new(sizeof *number);
+
+    for (unsigned value = 0; value <= 1; value++) {
+        CUgraphNodeParams params = {
+            .type = CU_GRAPH_NODE_TYPE_CONDITIONAL,
+            .conditional = {.type = CU_GRAPH_COND_TYPE_IF, .size = 2, .ctx = primary}};
+        CUgraph graph = graph_new();
+        CUgraphNode node;
+
+        OK(cuGraphConditionalHandleCreate(&params.conditional.handle, graph, primary, value,
+                                          CU_GRAPH_COND_ASSIGN_DEFAULT));
+        OK(cuGraphAddNode(&node, graph, NULL, NULL, 0, &params));
+        add_append(params.conditional.phGraph_out[0], NULL, number, 1);
+        add_append(params.conditional.phGraph_out[1], NULL, number, 2);
+        EQUAL(run_for(instantiate(graph), number), value ? 1 : 2);
+    }
+}
+
+CASE(graph_is_drawn_into_the_programs_file)
+{
+    const char *path = file_with((Image){"", 0});
+    CUgraph graph = graph_new();
+    char text[4096] = "";
+    FILE *file;
+
+    add_append(graph, NULL, pinned_new(sizeof(int)), 1);
+    OK(cuGraphDebugDotPrint(graph, path, 0));
+    file = fopen(path, "r");
+    MUST(file);
+    CHECK(fread(text, 1, sizeof text - 1, file) > 0);
+    fclose(file);
+    CHECK(strstr(text, "digraph") && strstr(text, "append_digit"));
+}
+
 CASE(graph_updates)
 {
     int *number = pinned_new(sizeof *number);

@@ -124,12 +124,15 @@ CASE(launch_clusters)
     CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
                                  .value.clusterDim = {2, 1, 1}};
     CUlaunchConfig config = {4, 1, 1, 32, 1, 1, 0, NULL, &cluster, 1};
-    int supported;
+    int supported, size, clusters;
 
     OK(cuDeviceGetAttribute(&supported, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 0));
     if (!supported)
         skip("the device has no clusters");
     OK(cuLaunchKernelEx(&config, kernel("increment"), (void *[]){&counter}, NULL));
+    OK(cuOccupancyMaxPotentialClusterSize(&size, kernel("increment"), &config));
+    OK(cuOccupancyMaxActiveClusters(&clusters, kernel("increment"), &config));
+    CHECK(size >= 2 && clusters > size);
     config.gridDimX = 3;
     GIVES(INVALID_CLUSTER_SIZE,
           cuLaunchKernelEx(&config, kernel("increment"), (void *[]){&counter}, NULL));

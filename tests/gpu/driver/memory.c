@@ -182,6 +182,20 @@ CASE(memory_managed)
     buffer_free(managed, MIB);
 }
 
+CASE(memory_managed_remembers_advice)
+{
+    const CUmemLocation anywhere = {CU_MEM_LOCATION_TYPE_HOST, 0};
+    CUdeviceptr managed = buffer_new(MANAGED, MIB).address;
+    int value = -1;
+
+    OK(cuMemAdvise(managed, MIB, CU_MEM_ADVISE_SET_READ_MOSTLY, anywhere));
+    OK(cuMemRangeGetAttribute(&value, sizeof value, CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY, managed,
+                              MIB));
+    EQUAL(value, 1);
+    GIVES(INVALID_VALUE,
+          cuMemAdvise(device_new(MIB), MIB, CU_MEM_ADVISE_SET_READ_MOSTLY, anywhere));
+}
+
 CASE(memory_pointer_attributes)
 {
     for (Kind kind = PINNED; kind < N_KINDS; kind++) {

@@ -33,7 +33,7 @@ driver_programs = []
 foreach name, sources : {
   'driver-cases': [
     'contexts.c', 'modules.c', 'launches.c', 'memory.c', 'copies.c', 'boxes.c', 'arrays.c',
-    'pools.c', 'streams.c', 'graphs.c', 'capture.c', 'threads.c', 'ipc.c',
+    'pools.c', 'streams.c', 'graphs.c', 'capture.c', 'threads.c', 'ipc.c', 'roles.c',
   ],
   'driver-fault': ['fault.c'],
 }
@@ -45,3 +45,23 @@ foreach name, sources : {
     link_args: ['-Wl,-L' + cuda_root / 'lib64/stubs', '-lcuda'],
   )
 endforeach
+
+static_runtime = custom_target(
+  input: 'static-runtime.cu',
+  output: 'static-runtime',
+  command: [nvcc, '-cudart=static', '-o', '@OUTPUT@', '@INPUT@'],
+  build_by_default: true,
+)
+
+test(
+  'driver', python,
+  args: ['-B', '-m', 'pytest', '-q', files('test_driver.py')],
+  env: {
+    'VGPU_PREFIX': stage,
+    'VGPU_BUILD': meson.project_build_root(),
+    'VGPU_FAKE_CUDA': fake_cuda.full_path(),
+  },
+  depends: [driver_programs, static_runtime, fake_cuda],
+  suite: 'cuda',
+  timeout: 400,
+)
