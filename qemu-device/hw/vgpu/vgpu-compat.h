@@ -1,7 +1,6 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Virtio vgpu device: what differs between QEMU releases
- *
- * SPDX-License-Identifier: GPL-2.0-only
  */
 
 #ifndef HW_VGPU_COMPAT_H

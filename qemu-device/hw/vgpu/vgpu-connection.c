@@ -1,7 +1,6 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Virtio vgpu device: one guest process's link to its worker
- *
- * SPDX-License-Identifier: GPL-2.0-only
  */
 
 #include "qemu/osdep.h"
@@ -38,16 +37,20 @@ static void vgpu_connection_refuse(VGPUConnection *conn, Error *err)
     error_free(err);
 }
 
-static void vgpu_connection_disconnect(VGPUConnection *conn)
+static void vgpu_connection_unbind_doorbells(VGPUConnection *conn)
+{
+    memory_region_del_eventfd(conn->vgpu->config_region, VGPU_DOORBELL,
+                              sizeof(conn->id), true, conn->id, &conn->kick);
+    qemu_set_fd_handler(event_notifier_get_fd(&conn->call), NULL, NULL, NULL);
+    event_notifier_cleanup(&conn->kick);
+    event_notifier_cleanup(&conn->call);
+}
+
+void vgpu_connection_lose(VGPUConnection *conn, const char *text)
 {
     if (conn->state == VGPU_CONNECTION_READY) {
-        memory_region_del_eventfd(conn->vgpu->config_region, VGPU_DOORBELL,
-                                  sizeof(conn->id), true, conn->id,
-                                  &conn->kick);
-        qemu_set_fd_handler(event_notifier_get_fd(&conn->call), NULL, NULL,
-                            NULL);
-        event_notifier_cleanup(&conn->kick);
-        event_notifier_cleanup(&conn->call);
+        vgpu_connection_unbind_doorbells(conn);
+        virtio_vgpu_post_event(conn, VIRTIO_VGPU_EVENT_HANGUP);
     }
     if (conn->socket >= 0) {
         qemu_set_fd_handler(conn->socket, NULL, NULL, NULL);
@@ -55,14 +58,6 @@ static void vgpu_connection_disconnect(VGPUConnection *conn)
         conn->socket = -1;
     }
     conn->state = VGPU_CONNECTION_LOST;
-}
-
-void vgpu_connection_lose(VGPUConnection *conn, const char *text)
-{
-    if (conn->state == VGPU_CONNECTION_READY) {
-        virtio_vgpu_post_event(conn, VIRTIO_VGPU_EVENT_HANGUP);
-    }
-    vgpu_connection_disconnect(conn);
     if (conn->request) {
         vgpu_connection_finish(conn, text ? VIRTIO_VGPU_S_REFUSED
                                           : VIRTIO_VGPU_S_LOST, 0, text);
@@ -339,18 +334,9 @@ VGPUConnection *vgpu_connection_new(VirtIOVGPU *vgpu, uint32_t id)
 
 void vgpu_connection_free(VGPUConnection *conn)
 {
-    VirtIOVGPU *vgpu = conn->vgpu;
-
-    vgpu_connection_disconnect(conn);
+    vgpu_connection_lose(conn, NULL);
     if (conn->event) {
-        QTAILQ_REMOVE(&vgpu->events, conn, event_next);
-    }
-    if (conn->request) {
-        virtqueue_detach_element(vgpu->control_vq, conn->request, 0);
-        g_free(conn->request);
-    }
-    if (conn->new_blob) {
-        vgpu_window_release(&vgpu->window, conn->new_blob);
+        QTAILQ_REMOVE(&conn->vgpu->events, conn, event_next);
     }
     while (!QLIST_EMPTY(&conn->blobs)) {
         vgpu_connection_release_blob(conn, QLIST_FIRST(&conn->blobs));

@@ -1,10 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Virtio vgpu device: the link to vgpud
  *
  * The daemon only hands out workers, so losing it fails the connections that
  * are being opened and no others.
- *
- * SPDX-License-Identifier: GPL-2.0-only
  */
 
 #include "qemu/osdep.h"

@@ -1,10 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Virtio vgpu device: the window
  *
  * One range of QEMU's address space, which the guest sees as one memory slot.
  * Every page of it is always mapped: by a blob, or else by anonymous memory.
- *
- * SPDX-License-Identifier: GPL-2.0-only
  */
 
 #ifndef HW_VGPU_WINDOW_H

@@ -1,7 +1,6 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Virtio vgpu device: the PCI binding
- *
- * SPDX-License-Identifier: GPL-2.0-only
  */
 
 #include "qemu/osdep.h"

@@ -1,7 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Virtio vgpu device: its queues and its life cycle
  *
- * SPDX-License-Identifier: GPL-2.0-only
+ * The guest can aim a buffer, a ring or an MSI at a register that resets the
+ * device. So responses and events reach it only from a bottom half, and no
+ * pointer to a connection is held across an access to a queue.
  */
 
 #include "qemu/osdep.h"
@@ -10,6 +13,7 @@
 #include "qapi/error.h"
 #include "qemu/cutils.h"
 #include "qemu/iov.h"
+#include "qemu/main-loop.h"
 #include "qemu/module.h"
 #include "vgpu-compat.h"
 #include "virtio-vgpu.h"
@@ -17,6 +21,18 @@
 /* Room for a request and a CLOSE of every connection, two descriptors each. */
 #define VGPU_CONTROL_QUEUE_SIZE (4 * VGPU_MAX_CONNECTIONS)
 #define VGPU_EVENT_QUEUE_SIZE 64
+
+struct VGPUResponse {
+    VirtQueueElement *request;
+    struct virtio_vgpu_response data;
+    QSIMPLEQ_ENTRY(VGPUResponse) next;
+};
+
+static void virtio_vgpu_drop(VirtQueue *vq, VirtQueueElement *elem)
+{
+    virtqueue_detach_element(vq, elem, 0);
+    g_free(elem);
+}
 
 /* The next buffer, if it has @out_size bytes to read and @in_size to write. */
 static VirtQueueElement *virtio_vgpu_pop(VirtIODevice *vdev, VirtQueue *vq,
@@ -28,8 +44,7 @@ static VirtQueueElement *virtio_vgpu_pop(VirtIODevice *vdev, VirtQueue *vq,
                  iov_size(elem->in_sg, elem->in_num) < in_size)) {
         virtio_error(vdev, "virtio-vgpu: short buffer in queue %u",
                      virtio_get_queue_index(vq));
-        virtqueue_detach_element(vq, elem, 0);
-        g_free(elem);
+        virtio_vgpu_drop(vq, elem);
         return NULL;
     }
     return elem;
@@ -44,17 +59,27 @@ static void virtio_vgpu_push(VirtIODevice *vdev, VirtQueue *vq,
     g_free(elem);
 }
 
-static void virtio_vgpu_handle_events(VirtIODevice *vdev, VirtQueue *vq)
+static void virtio_vgpu_deliver_responses(VirtIOVGPU *vgpu)
 {
-    VirtIOVGPU *vgpu = VIRTIO_VGPU(vdev);
+    while (!QSIMPLEQ_EMPTY(&vgpu->responses)) {
+        g_autofree VGPUResponse *response = QSIMPLEQ_FIRST(&vgpu->responses);
+
+        QSIMPLEQ_REMOVE_HEAD(&vgpu->responses, next);
+        virtio_vgpu_push(VIRTIO_DEVICE(vgpu), vgpu->control_vq,
+                         response->request, &response->data,
+                         sizeof(response->data));
+    }
+}
+
+static void virtio_vgpu_deliver_events(VirtIOVGPU *vgpu)
+{
+    VirtIODevice *vdev = VIRTIO_DEVICE(vgpu);
+    VirtQueue *vq = vgpu->event_vq;
 
     while (!QTAILQ_EMPTY(&vgpu->events)) {
-        VGPUConnection *conn = QTAILQ_FIRST(&vgpu->events);
-        struct virtio_vgpu_event event = {
-            .type = cpu_to_le32(conn->event),
-            .connection = cpu_to_le32(conn->id),
-        };
+        struct virtio_vgpu_event event;
         VirtQueueElement *elem;
+        VGPUConnection *conn;
 
         /* The driver need announce new buffers only when they have run out. */
         virtio_queue_set_notification(vq, true);
@@ -64,10 +89,28 @@ static void virtio_vgpu_handle_events(VirtIODevice *vdev, VirtQueue *vq)
         }
         virtio_queue_set_notification(vq, false);
 
-        QTAILQ_REMOVE(&vgpu->events, conn, event_next);
+        conn = QTAILQ_FIRST(&vgpu->events);
+        if (!conn) {
+            virtio_vgpu_drop(vq, elem);
+            return;
+        }
+        event.type = cpu_to_le32(conn->event);
+        event.connection = cpu_to_le32(conn->id);
         conn->event = 0;
+        QTAILQ_REMOVE(&vgpu->events, conn, event_next);
         virtio_vgpu_push(vdev, vq, elem, &event, sizeof(event));
     }
+}
+
+static void virtio_vgpu_deliver(void *opaque)
+{
+    virtio_vgpu_deliver_events(opaque);
+    virtio_vgpu_deliver_responses(opaque);
+}
+
+static void virtio_vgpu_handle_events(VirtIODevice *vdev, VirtQueue *vq)
+{
+    qemu_bh_schedule(VIRTIO_VGPU(vdev)->deliver_bh);
 }
 
 void virtio_vgpu_post_event(VGPUConnection *conn, uint32_t type)
@@ -79,20 +122,20 @@ void virtio_vgpu_post_event(VGPUConnection *conn, uint32_t type)
         QTAILQ_INSERT_TAIL(&vgpu->events, conn, event_next);
     }
     conn->event = type;
-    virtio_vgpu_handle_events(VIRTIO_DEVICE(vgpu), vgpu->event_vq);
+    qemu_bh_schedule(vgpu->deliver_bh);
 }
 
 void virtio_vgpu_respond(VirtIOVGPU *vgpu, VirtQueueElement *request,
                          uint32_t status, uint64_t address, const char *text)
 {
-    struct virtio_vgpu_response response = {
-        .status = cpu_to_le32(status),
-        .address = cpu_to_le64(address),
-    };
+    VGPUResponse *response = g_new0(VGPUResponse, 1);
 
-    pstrcpy(response.text, sizeof(response.text), text ?: "");
-    virtio_vgpu_push(VIRTIO_DEVICE(vgpu), vgpu->control_vq, request, &response,
-                     sizeof(response));
+    response->request = request;
+    response->data.status = cpu_to_le32(status);
+    response->data.address = cpu_to_le64(address);
+    pstrcpy(response->data.text, sizeof(response->data.text), text ?: "");
+    QSIMPLEQ_INSERT_TAIL(&vgpu->responses, response, next);
+    qemu_bh_schedule(vgpu->deliver_bh);
 }
 
 static void virtio_vgpu_open(VirtIOVGPU *vgpu, VirtQueueElement *elem,
@@ -110,18 +153,6 @@ static void virtio_vgpu_open(VirtIOVGPU *vgpu, VirtQueueElement *elem,
     g_hash_table_insert(vgpu->connections, GUINT_TO_POINTER(id), conn);
     conn->request = elem;
     vgpu_connection_open(conn, api);
-}
-
-static void virtio_vgpu_close(VGPUConnection *conn, VirtQueueElement *elem)
-{
-    VirtIOVGPU *vgpu = conn->vgpu;
-
-    if (conn->request) {
-        virtio_vgpu_respond(vgpu, g_steal_pointer(&conn->request),
-                            VIRTIO_VGPU_S_LOST, 0, NULL);
-    }
-    g_hash_table_remove(vgpu->connections, GUINT_TO_POINTER(conn->id));
-    virtio_vgpu_respond(vgpu, elem, VIRTIO_VGPU_S_OK, 0, NULL);
 }
 
 /* Takes @elem, unless the request is invalid. */
@@ -143,7 +174,8 @@ static bool virtio_vgpu_dispatch(VirtIOVGPU *vgpu, VirtQueueElement *elem,
     if (type == VIRTIO_VGPU_REQ_OPEN && !conn) {
         virtio_vgpu_open(vgpu, elem, id, kind);
     } else if (type == VIRTIO_VGPU_REQ_CLOSE && conn) {
-        virtio_vgpu_close(conn, elem);
+        g_hash_table_remove(vgpu->connections, GUINT_TO_POINTER(id));
+        virtio_vgpu_respond(vgpu, elem, VIRTIO_VGPU_S_OK, 0, NULL);
     } else if (type == VIRTIO_VGPU_REQ_CREATE_BLOB && idle) {
         conn->request = elem;
         vgpu_connection_create_blob(conn, kind, offset,
@@ -197,6 +229,12 @@ static void virtio_vgpu_reset(VirtIODevice *vdev)
     VirtIOVGPU *vgpu = VIRTIO_VGPU(vdev);
 
     g_hash_table_remove_all(vgpu->connections);
+    while (!QSIMPLEQ_EMPTY(&vgpu->responses)) {
+        g_autofree VGPUResponse *response = QSIMPLEQ_FIRST(&vgpu->responses);
+
+        QSIMPLEQ_REMOVE_HEAD(&vgpu->responses, next);
+        virtio_vgpu_drop(vgpu->control_vq, response->request);
+    }
     vgpu_window_reset(&vgpu->window);
 }
 
@@ -231,6 +269,8 @@ static void virtio_vgpu_realize(DeviceState *dev, Error **errp)
         g_hash_table_new_full(NULL, NULL, NULL,
                               (GDestroyNotify)vgpu_connection_free);
     QTAILQ_INIT(&vgpu->events);
+    QSIMPLEQ_INIT(&vgpu->responses);
+    vgpu->deliver_bh = virtio_bh_new_guarded(dev, virtio_vgpu_deliver, vgpu);
     vgpu_daemon_start(vgpu);
 }
 
@@ -240,6 +280,8 @@ static void virtio_vgpu_unrealize(DeviceState *dev)
     VirtIOVGPU *vgpu = VIRTIO_VGPU(dev);
 
     vgpu_daemon_stop(vgpu);
+    virtio_vgpu_reset(vdev);
+    qemu_bh_delete(vgpu->deliver_bh);
     g_hash_table_destroy(vgpu->connections);
     virtio_delete_queue(vgpu->event_vq);
     virtio_delete_queue(vgpu->control_vq);

@@ -1,11 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Virtio vgpu device
  *
  * The device joins a guest's processes to their workers on the host. It speaks
  * virtio_vgpu.h to the guest and local.h to the host, and trusts neither the
  * guest nor a worker. Everything runs in the main loop, and nothing blocks.
- *
- * SPDX-License-Identifier: GPL-2.0-only
  */
 
 #ifndef HW_VIRTIO_VGPU_H
@@ -64,6 +63,8 @@ typedef struct VGPUDaemon {
     int input_fd;
 } VGPUDaemon;
 
+typedef struct VGPUResponse VGPUResponse;
+
 struct VirtIOVGPU {
     VirtIODevice parent_obj;
 
@@ -71,6 +72,8 @@ struct VirtIOVGPU {
     VirtQueue *event_vq;
     GHashTable *connections; /* by ID */
     QTAILQ_HEAD(, VGPUConnection) events;
+    QSIMPLEQ_HEAD(, VGPUResponse) responses;
+    QEMUBH *deliver_bh;
     VGPUDaemon daemon;
     VGPUWindow window;
     uint32_t version;
@@ -82,7 +85,7 @@ struct VirtIOVGPU {
 
 /* virtio-vgpu.c */
 
-/* Answers and frees @request. @text may be NULL. */
+/* Takes @request and queues its response. @text may be NULL. */
 void virtio_vgpu_respond(VirtIOVGPU *vgpu, VirtQueueElement *request,
                          uint32_t status, uint64_t address, const char *text);
 void virtio_vgpu_post_event(VGPUConnection *conn, uint32_t type);
