@@ -12,7 +12,6 @@
 #include <linux/genalloc.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
-#include <linux/version.h>
 
 #include "vgpu_drv.h"
 
@@ -287,7 +286,7 @@ static const struct vm_operations_struct vgpu_vm_ops = {
 	.fault = vgpu_vm_fault,
 };
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#ifndef HAVE_VM_FLAGS_SET
 #define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
 #endif
 

@@ -218,8 +218,8 @@ static int vgpu_release(struct inode *inode, struct file *file)
 
 	if (conn->id) {
 		vgpu_vq_close(conn);
-		vgpu_blob_free_all(conn);
 		vgpu_connection_unregister(conn);
+		vgpu_blob_free_all(conn);
 	}
 	file->f_mapping = inode->i_mapping;
 	vgpu_device_put(conn->vgdev);

@@ -7,7 +7,6 @@
  */
 #include <linux/scatterlist.h>
 #include <linux/slab.h>
-#include <linux/version.h>
 
 #include "vgpu_drv.h"
 
@@ -160,7 +159,7 @@ static void vgpu_event_done(struct virtqueue *vq)
 
 static int vgpu_find_vqs(struct virtio_device *vdev, struct virtqueue **vqs)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
+#ifdef HAVE_VIRTQUEUE_INFO
 	struct virtqueue_info info[] = {
 		{ "control", vgpu_control_done },
 		{ "event", vgpu_event_done },
