@@ -2,8 +2,10 @@
 /* `vgpu vm`: runs a command in a throwaway VM that has the device. */
 #include "host-backend/cli/vm.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "host-backend/cli/command.h"
 #include "host-backend/cli/private-daemon.h"
@@ -64,6 +66,17 @@ static guint64 parse_size(const char *option, const char *text, guint min_mib)
                                          "not '%s'",
                                          option, min_mib, MAX_SIZE_GIB, text));
     return mib << 20;
+}
+
+/* Or the next descriptors to be opened would be relayed in their place. */
+static void fill_closed_streams(void)
+{
+    int fd;
+
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close(fd);
 }
 
 static int run_in_vm(const VgpuVmConfig *config, char **command, GError **error)
@@ -140,6 +153,8 @@ int vgpu_command_vm(int argc, char **argv)
         vgpu_usage_error(error->message);
     if (cpus < 1 || cpus > MAX_CPUS)
         vgpu_usage_error("--cpus takes a number from 1 to " G_STRINGIFY(MAX_CPUS));
+
+    fill_closed_streams();
 
     g_auto(VgpuRoute) route = vgpu_route_find(socket, mode == NULL);
     VgpuVmConfig config = {
