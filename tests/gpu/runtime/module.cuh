@@ -2,7 +2,11 @@
 /* Symbols, libraries, and device code that comes and goes. */
 #include <dlfcn.h>
 
+/* nvcc's own code includes this again, with the guard undone. */
+namespace fatbin
+{
 #include <fatbinary_section.h>
+}
 
 CASE(symbol_copies)
 {
@@ -119,8 +123,8 @@ void __cudaUnregisterFatBinary(void **);
 SIMULATOR_CASE(library_that_closes_leaves_a_shared_kernel)
 {
     static const char host_function = 0;
-    __fatBinC_Wrapper_t image = {FATBINC_MAGIC, FATBINC_VERSION,
-                                 (const unsigned long long *)library_ptx};
+    fatbin::__fatBinC_Wrapper_t image = {FATBINC_MAGIC, FATBINC_VERSION,
+                                         (const unsigned long long *)library_ptx};
     std::vector<void **> binaries;
     auto in_use = [] {
         const char *name;
