@@ -6,5 +6,6 @@ subdir('link')
 subdir('audit')
 subdir('opencl')
 if have_cuda
+  subdir('cuda')
   subdir('cudart')
 endif

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "host-backend/worker/handles.h"
 
-#include <glib.h>
-
 #include "protocol/address.h"
 
 #define MAX_KINDS 256
@@ -144,6 +142,13 @@ uint64_t vgpu_handle_name(uint32_t kind, uint64_t object, uint64_t relative)
     if (owner && slot >= VGPU_FIRST_WORKER_SLOT)
         adopt(owner, slot);
     return vgpu_handle_pack(kind, slot);
+}
+
+GList *vgpu_handle_objects(uint32_t kind)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+
+    return g_hash_table_get_keys(index_of(kind));
 }
 
 void vgpu_handle_drop_begin(uint64_t handle)

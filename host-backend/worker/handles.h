@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -55,6 +56,9 @@ void vgpu_handle_bind(uint64_t handle, uint64_t object);
  * `relative` is 0, its owner, or a handle of the same kind with the same owner.
  */
 uint64_t vgpu_handle_name(uint32_t kind, uint64_t object, uint64_t relative);
+
+/* The objects of one kind, as pointers. Free the list with g_list_free(). */
+GList *vgpu_handle_objects(uint32_t kind);
 
 /*
  * These bracket the call that destroys an object. In between, the library may reuse the address, so

@@ -207,7 +207,6 @@ static void *run(void *data)
 VgpuRingServer *vgpu_ring_serve(VgpuRing *ring, GDestroyNotify finished, GError **error)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&census);
-    g_autofree VgpuRingServer *server = g_malloc0(sizeof *server);
     g_autoptr(GThread) thread = NULL;
     struct epoll_event kicked = {.events = EPOLLIN | EPOLLET};
 
@@ -216,6 +215,8 @@ VgpuRingServer *vgpu_ring_serve(VgpuRing *ring, GDestroyNotify finished, GError 
                     "%u threads of this process use the GPU, the limit; use fewer", n_rings);
         return NULL;
     }
+
+    VgpuRingServer *server = g_new0(VgpuRingServer, 1);
     server->ring = ring;
     server->finished = finished;
     server->watcher = epoll_create1(EPOLL_CLOEXEC);
@@ -226,10 +227,11 @@ VgpuRingServer *vgpu_ring_serve(VgpuRing *ring, GDestroyNotify finished, GError 
         thread = g_thread_try_new("vgpu-ring", run, server, error);
     if (!thread) {
         close(server->watcher);
+        g_free(server);
         return NULL;
     }
     n_rings++;
-    return g_steal_pointer(&server);
+    return server;
 }
 
 void vgpu_ring_close(VgpuRingServer *server)

@@ -2,8 +2,8 @@
 /* Memory for the length of one command. The usual command makes no call to the allocator. */
 #include "host-backend/worker/core.h"
 
-/* Enough for any structure of the APIs: tensor maps need 64. */
-#define ALIGNMENT 64
+/* Enough for any structure of the APIs: tensor maps need it all. */
+#define ALIGNMENT 128
 #define NEAR_SIZE 8192
 /* A request, its outputs, and a backend's copy of either. */
 #define LIMIT (3 * VGPU_MAX_PAYLOAD)

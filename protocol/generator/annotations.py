@@ -9,8 +9,9 @@ from pathlib import Path
 from .headers import GeneratorError
 
 FLAGS = {"post", "sync", "guest", "host"}
-ROLES = {"in", "out", "inout", "new", "drop", "blob", "value", "host", "status", "handle", "null"}
-_ROLE = re.compile(r"(?P<name>\w+)(?:\[(?P<count>[^?]+)\]|\((?P<value>[^?]+)\))?(?:\?(?P<if>.+))?")
+BUFFER_ROLES = ("in", "out", "inout", "result")
+ROLES = {*BUFFER_ROLES, "new", "drop", "blob", "value", "host", "status", "handle", "null"}
+_ROLE = re.compile(r"(?P<name>\w+)(?:\[(?P<count>[^]]+)\]|\((?P<value>[^?]+)\))?(?:\?(?P<if>.+))?")
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def _logical_lines(path: Path) -> Iterator[tuple[str, list[str]]]:
 
 
 def _roles(words: list[str]) -> dict[str, Role]:
-    roles = {}
+    roles: dict[str, Role] = {}
     for word in words:
         names, _, text = word.partition("=")
         match = _ROLE.fullmatch(text)

@@ -31,7 +31,7 @@ def _put_buffer(api: Api, param: Param, *, posts: bool) -> list[str]:
     put = f"vgpu_put(&call_.request, {name}, {name}_count_, sizeof({param.element}));"
     body: list[str] = []
     for site in param.sites:
-        if site.handle:
+        if site.handle and not site.only_out:
             send = _send_handle(api, site.handle, element + site.path, posts=posts)
             body += block(site.guard(element).strip(), send)
     if not body:
@@ -55,21 +55,21 @@ def _request(api: Api, command: Command) -> Iterator[str]:
             yield f"vgpu_put_string(&call_.request, {param.name});"
         elif param.role == "new":
             yield f"vgpu_put_u64(&call_.request, {param.name}_new_);"
-        elif param.role != "out":
+        elif param.is_sent:
             yield f"vgpu_put(&call_.request, &{param.name}, 1, sizeof {param.name});"
 
 
 def _reply(command: Command) -> Iterator[str]:
-    for role, guard in (("inout", ""), ("out", "if (!status_) ")):
+    for role, guard in (("inout", ""), ("result", ""), ("out", "if (!status_) ")):
         for p in command.having(role):
             yield f"{guard}vgpu_get(&call_.reply, {p.name}, {p.name}_count_, sizeof({p.element}));"
 
 
 def _body(api: Api, command: Command) -> Iterator[str]:
-    buffers = command.having("in", "out", "inout")
+    buffers = [p for p in command.params if p.is_buffer]
     created = [(p, p.handle) for p in command.having("new") if p.handle]
-    request = [_size(p) for p in command.wire_order if p.role != "out"] + ["8"] * bool(buffers)
-    reply = [_size(p) for p in command.having("out", "inout")]
+    request = [_size(p) for p in command.wire_order if p.is_sent] + ["8"] * bool(buffers)
+    reply = [_size(p) for p in command.having("out", "inout", "result")]
     opcode = f"VGPU_OPCODE({api.annotations.number}, {command.number})"
 
     yield from ("VgpuCall call_;", "int32_t status_ = vgpu_policy_gate();")

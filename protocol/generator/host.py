@@ -35,9 +35,9 @@ def _relative(command: Command, handle: Handle) -> str:
 
 def _arrive(site: Site, element: str) -> str:
     place = element + site.path
-    return site.guard(element) + (
-        _to_object(site.handle, place) if site.handle else f"{place} = 0;"
-    )
+    if site.handle is None or site.only_out:
+        return f"{site.guard(element)}{place} = 0;"
+    return site.guard(element) + _to_object(site.handle, place)
 
 
 def _leave(command: Command, site: Site, element: str) -> str:
@@ -58,7 +58,7 @@ def _decode_buffer(param: Param, bit: int) -> Iterator[str]:
     yield f"if ({given} && !{name}) return VGPU_STATUS_BAD_VALUE;"
     if param.role == "inout":
         yield f"vgpu_get(request_, {name}, {name}_count_, {size});"
-    if param.role != "out":
+    if param.is_sent:
         yield from each(f"{name}_count_", [_arrive(site, f"{name}[i_]") for site in param.sites])
 
 
@@ -116,7 +116,7 @@ def _body(api: Api, command: Command) -> Iterator[str]:
         wire = f"{p.name}_wire_"
         yield f"if (!status_ && {wire}) vgpu_handle_bind({wire}, (uint64_t){p.name});"
 
-    for role in ("inout", "out"):
+    for role in ("inout", "result", "out"):
         if role == "out" and command.having("out"):
             yield "if (status_) return status_;"
         for p in command.having(role):

@@ -2,7 +2,7 @@
 """Joins annotations and headers into commands: what travels for each parameter, and which way.
 
 A request is a mask of the pointers that are not null, then each parameter in `Command.wire_order`.
-A reply is the `inout` buffers, and after a success the `out` buffers.
+A reply is the `inout` buffers, the `result` buffers, and after a success the `out` buffers.
 """
 
 import re
@@ -11,11 +11,10 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from .annotations import Annotations, Call, Handle, Role, read_annotations
+from .annotations import BUFFER_ROLES, Annotations, Call, Handle, Role, read_annotations
 from .headers import CType, Function, GeneratorError, Headers, Variable, read_headers
 
 PRIVATE_PREFIX = "vgpu"
-BUFFER_ROLES = ("in", "out", "inout")
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,8 @@ class Site:
     """None for a pointer that the worker clears."""
     condition: str = ""
     """A C expression in which "@" stands for the element."""
+    only_out: bool = False
+    """What the guest sends here means nothing."""
 
     def guard(self, element: str) -> str:
         return f"if ({self.condition.replace('@', element)}) " if self.condition else ""
@@ -38,7 +39,7 @@ class Param:
     name: str
     type: CType
     role: str
-    """value, handle, drop, new, string, blob, host, in, out or inout."""
+    """value, handle, drop, new, string, blob, host, in, out, inout or result."""
     argument: str = ""
     """A buffer's count, a blob's size, or the worker's own value."""
     handle: Handle | None = None
@@ -49,6 +50,10 @@ class Param:
     @property
     def is_buffer(self) -> bool:
         return self.role in BUFFER_ROLES
+
+    @property
+    def is_sent(self) -> bool:
+        return self.role not in ("out", "result", "host")
 
     @property
     def element(self) -> str:
@@ -155,7 +160,7 @@ class _Binder:
 
     def sites(self, element: CType) -> Iterator[Site]:
         rules = self.structs.get(element.canonical, {})
-        members = "|".join(member.name for member in element.fields if member.name)
+        members = "|".join(m.name for m in element.fields if m.name) or "$^"
         for path, ctype, shared in self.leaves(element, "", False):
             handle = self.handle(ctype)
             rule = next((r for name, r in rules.items() if fnmatchcase(path[1:], name)), None)
@@ -163,6 +168,8 @@ class _Binder:
                 raise GeneratorError(f"{element.spelling}{path} needs a rule in a struct line")
             if rule is None:
                 yield Site(path, handle)
+            elif rule.name == "result":
+                yield Site(path, handle, only_out=True)
             elif rule.name in ("handle", "null"):
                 condition = re.sub(rf"(?<![\w.])({members})\b", r"@.\1", rule.condition)
                 yield Site(path, handle if rule.name == "handle" else None, condition)
@@ -212,7 +219,7 @@ class _Binder:
                 raise GeneratorError(f"{variable.name}: {error}") from error
         stub = Function(call.name, self.status, tuple(Variable(p.name, p.type) for p in params))
         command = Command(number, function, stub, tuple(params), call.flags)
-        if "post" in call.flags and command.having("out", "inout"):
+        if "post" in call.flags and command.having("out", "inout", "result"):
             raise GeneratorError("has outputs, so it cannot be posted")
         return command
 

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: MIT
+worker_backends += declare_dependency(
+  sources: files(
+    'backend.c',
+    'copies.c',
+    'graphs.c',
+    'ipc.c',
+    'kernels.c',
+    'modules.c',
+    'pointers.c',
+  ),
+  dependencies: [generated['cuda']['dispatch'], cuda_headers],
+)
