@@ -174,7 +174,7 @@ CHILD_CASE(importing)
     OK(cudaIpcCloseMemHandle(data));
 }
 
-GPU_CASE(memory_is_shared_with_a_process)
+CASE(memory_is_shared_with_a_process)
 {
     Buffer number;
     Event ready(cudaEventInterprocess | cudaEventDisableTiming);

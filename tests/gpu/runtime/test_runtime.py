@@ -90,3 +90,9 @@ def test_refusal_says_its_name_once(on_driver):
 
 def test_cases_directly_on_the_simulated_driver(on_driver):
     assert " 0 failed" in on_driver(FAKE, PROGRAMS / "runtime").stdout
+
+
+@pytest.mark.parametrize("program", ["runtime", "runtime-per-thread"])
+def test_cases_through_vgpu(program, tmp_path):
+    command = PREFIX / "bin/vgpu", "run", "--", PROGRAMS / program
+    assert " 0 failed" in run(*command, VGPU_CUDA_LIBRARY=FAKE, VGPU_RUNTIME_DIR=tmp_path).stdout
