@@ -103,10 +103,16 @@ cl_int command_do_nothing(Command *command, bool blocks)
 
 cl_int command_wait(Command *command)
 {
-    cl_int status = remote_clWaitForEvents(1, &command->wire_event);
+    return wait_for_wires(1, &command->wire_event);
+}
+
+cl_int wait_for_wires(cl_uint count, const cl_event *wires)
+{
+    cl_int status = remote_clWaitForEvents(count, wires);
 
     pending_settle();
-    return status;
+    /* The list is sound, so the host lacks an event: it refused that posted command. */
+    return status == CL_INVALID_VALUE ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : status;
 }
 
 cl_int clEnqueueMarkerWithWaitList(cl_command_queue command_queue, EVENT_PARAMETERS)

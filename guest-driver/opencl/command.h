@@ -63,3 +63,4 @@ cl_int command_check_image(const Command *command, cl_mem image);
 cl_int command_do_nothing(Command *command, bool blocks);
 /* Waits for the command's event, once it is enqueued. */
 cl_int command_wait(Command *command);
+cl_int wait_for_wires(cl_uint count, const cl_event *wires);

@@ -15,14 +15,12 @@ typedef struct EventListener {
     void *user_data;
 } EventListener;
 
-atomic_uint open_user_events;
-
 static bool destroy_event(void *object)
 {
     cl_event event = object;
 
     if (WIRE(event))
-        post_clReleaseEvent(WIRE(event));
+        POST_IF(!commands_have_failed, clReleaseEvent, WIRE(event));
     if (WIRE(event) && event->type == CL_COMMAND_USER && event->status > CL_COMPLETE)
         open_user_events--;
     return true;
@@ -59,7 +57,7 @@ cl_int clSetUserEventStatus(cl_event event, cl_int execution_status)
     if (!atomic_compare_exchange_strong(&event->status, &open, execution_status))
         return CL_INVALID_OPERATION;
     if (execution_status < 0)
-        pending_expect_failures();
+        commands_have_failed = true;
 
     /* Whoever sees the new status may release the event at once. */
     object_hold(event);
@@ -91,9 +89,8 @@ cl_int clWaitForEvents(cl_uint num_events, const cl_event *event_list)
     cl_int status = wire_list_init(&list, num_events, (const void *)event_list, &event_class,
                                    event_list[0]->base.context);
     if (!status)
-        status = remote_clWaitForEvents(num_events, (const cl_event *)list.wires);
+        status = wait_for_wires(num_events, (const cl_event *)list.wires);
     wire_list_clear(&list);
-    pending_settle();
     return status;
 }
 

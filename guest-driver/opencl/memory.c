@@ -9,8 +9,8 @@
 
 #define KERNEL_ACCESS_FLAGS (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)
 #define HOST_PTR_FLAGS (HOST_DATA_FLAGS | CL_MEM_ALLOC_HOST_PTR)
-/* Every full-profile device allows this much. */
-#define SURELY_ALLOWED_SIZE ((size_t)32 << 20)
+/* More initial data than this is written after the creation, in pieces. */
+#define MAX_DATA_AT_CREATION ((size_t)32 << 20)
 
 typedef void(CL_CALLBACK *MemoryDestructor)(cl_mem, void *);
 
@@ -128,25 +128,31 @@ static void set_buffer_size(cl_mem buffer, size_t size)
 static cl_int create_filled(cl_context context, cl_mem_flags flags, size_t size, const void *data,
                             cl_mem *wire)
 {
-    cl_int status;
-
-    /* A size that the host refuses may not be that of the application's memory either. */
-    if (size > SURELY_ALLOWED_SIZE) {
-        cl_bool lingers;
-
-        status = remote_clCreateBuffer(WIRE(context), flags, size, NULL, wire);
-        if (status)
-            return status;
-        remote_vgpuClReleaseMemory(*wire, 0, &lingers);
-    }
-
     Staging *staging = pending_find_staging(size);
     if (!staging)
         return CL_OUT_OF_HOST_MEMORY;
     vgpu_parallel_copy(staging->bytes, data, size);
-    status = remote_clCreateBuffer(WIRE(context), flags | CL_MEM_COPY_HOST_PTR, size,
-                                   staging->bytes, wire);
+    cl_int status = remote_clCreateBuffer(WIRE(context), flags | CL_MEM_COPY_HOST_PTR, size,
+                                          staging->bytes, wire);
     staging_drop(staging);
+    return status;
+}
+
+static cl_int write_initial_data(cl_mem buffer, void *data)
+{
+    cl_context context = buffer->base.context;
+    cl_int status;
+    Transfer transfer;
+    Command command = {.queue =
+                           clCreateCommandQueue(context, context->list.devices[0], 0, &status)};
+
+    if (status)
+        return status;
+    transfer_init_buffer(&transfer, buffer, 0, buffer->extent[0]);
+    transfer.layout.start = data;
+    transfer.writes = transfer.blocks = true;
+    status = command_end(&command, transfer_enqueue(&command, &transfer));
+    object_drop(command.queue);
     return status;
 }
 
@@ -162,10 +168,14 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
     set_buffer_size(buffer, size);
     if (!size)
         status = CL_INVALID_BUFFER_SIZE;
-    else if (host_ptr)
+    else if (host_ptr && size <= MAX_DATA_AT_CREATION)
         status = create_filled(context, flags_for_host(flags), size, host_ptr, &wire);
     else
         status = remote_clCreateBuffer(WIRE(context), flags_for_host(flags), size, NULL, &wire);
+    if (!status && host_ptr && size > MAX_DATA_AT_CREATION) {
+        WIRE(buffer) = wire;
+        status = write_initial_data(buffer, host_ptr);
+    }
     return object_publish(buffer, wire, status, errcode_ret);
 }
 

@@ -20,6 +20,7 @@ opencl_icd = shared_library(
   'object.c',
   'pending.c',
   'platform.c',
+  'policy.c',
   'program.c',
   'queue.c',
   'read-write.c',
@@ -27,7 +28,11 @@ opencl_icd = shared_library(
   'staging.c',
   'transfer.c',
   # An ICD has every function that the API ever had.
-  c_args: ['-DCL_TARGET_OPENCL_VERSION=300', '-Wno-deprecated-declarations'],
+  c_args: [
+    '-DCL_TARGET_OPENCL_VERSION=300',
+    '-DCL_USE_DEPRECATED_OPENCL_1_0_APIS',
+    '-Wno-deprecated-declarations',
+  ],
   dependencies: [guest_link, generated['opencl']['remote']],
   gnu_symbol_visibility: 'hidden',
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',

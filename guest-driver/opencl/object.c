@@ -34,6 +34,7 @@ void *object_hold(void *object)
     return object;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): as deep as objects are made from objects */
 void object_drop(void *object)
 {
     Object *base = object;
@@ -46,6 +47,7 @@ void object_drop(void *object)
     if (class->destroy(object))
         object_free(object);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 void object_free(void *object)
 {

@@ -9,7 +9,10 @@
 
 /* User events that have no status yet, the ICD's own included. */
 extern atomic_uint open_user_events;
+/* Once this is set, a command that has ended may not have run, and its event may not exist. */
+extern atomic_bool commands_have_failed;
 
+/* The OpenCL error for a status. With `sync`, success gives way to a posted command's failure. */
 int32_t translate_status(int32_t status, bool sync);
 
 static inline int32_t vgpu_policy_gate(void)

@@ -17,7 +17,6 @@ static _Atomic uint64_t last_serial;
 static atomic_uint n_transfers;
 static atomic_uint n_reads;
 static atomic_size_t staged_bytes;
-static atomic_bool may_have_failed;
 
 static cl_command_queue queue_of(const Pending *transfer)
 {
@@ -57,11 +56,12 @@ static void poll_transfers(Pending *first, cl_uint count)
 
     cl_int failure = remote_vgpuClPollEvents(count, wires, statuses);
     transfer = first;
-    for (cl_uint i = 0; i < count; i++, transfer = transfer->next)
-        if (failure && count > 1) /* one that the host refused must not hide the others */
-            poll_transfers(transfer, 1);
-        else
-            transfer->status = failure ? failure : statuses[i];
+    for (cl_uint i = 0; i < count; i++, transfer = transfer->next) {
+        /* One transfer that the host refused must not hide the others. */
+        cl_int own_failure = failure ? remote_vgpuClPollEvents(1, &wires[i], &statuses[i]) : 0;
+
+        transfer->status = own_failure ? own_failure : statuses[i];
+    }
 }
 
 static void poll_all(void)
@@ -119,7 +119,7 @@ void pending_settle_queue(cl_command_queue queue, uint64_t mark)
         return;
 
     pthread_mutex_lock(&lock);
-    if (!queue || may_have_failed || !mark_ended(queue, mark))
+    if (!queue || commands_have_failed || !mark_ended(queue, mark))
         poll_all();
     Pending *ended = take_ended();
     pthread_mutex_unlock(&lock);
@@ -147,11 +147,6 @@ void pending_settle(void)
 uint64_t pending_mark(void)
 {
     return last_serial;
-}
-
-void pending_expect_failures(void)
-{
-    may_have_failed = true;
 }
 
 static void on_transfer_end(Listener *listener, cl_int status, const char *text)

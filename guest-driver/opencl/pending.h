@@ -37,8 +37,6 @@ void pending_settle(void);
  */
 uint64_t pending_mark(void);
 void pending_settle_queue(cl_command_queue queue, uint64_t mark);
-/* From now on, a transfer that has ended may not have run. */
-void pending_expect_failures(void);
 
 /* Has the queue's reads, and optionally its writes, settle when they end even if nobody asks. */
 void pending_watch(cl_command_queue queue, bool also_writes);

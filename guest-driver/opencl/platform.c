@@ -5,7 +5,6 @@
 #include <pthread.h>
 
 #include "info.h"
-#include "opencl-policy.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define MAX_DEVICES 64
@@ -14,27 +13,6 @@ struct _cl_platform_id the_platform = {&icd_dispatch};
 
 static cl_device_id root_devices[MAX_DEVICES];
 static cl_uint n_root_devices;
-
-int32_t translate_status(int32_t status, bool sync)
-{
-    uint32_t opcode;
-
-    if (!status && sync)
-        status = vgpu_link_take_failure(&opcode);
-    switch (status) {
-    case VGPU_STATUS_LOST:
-        return CL_OUT_OF_RESOURCES;
-    case VGPU_STATUS_BAD_HANDLE:
-    case VGPU_STATUS_BAD_VALUE:
-        return CL_INVALID_VALUE;
-    case VGPU_STATUS_NO_MEMORY:
-        return CL_OUT_OF_HOST_MEMORY;
-    case VGPU_STATUS_UNSUPPORTED:
-        return CL_INVALID_OPERATION;
-    default:
-        return status;
-    }
-}
 
 static cl_int host_devices(cl_device_type type, cl_device_id wires[MAX_DEVICES], cl_uint *count)
 {

@@ -17,7 +17,6 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Staging *idle_small[LARGEST_ORDER + 1];
 static Staging *idle_large; /* the most recently used first */
-static size_t idle_bytes;
 
 static unsigned order_of(size_t size)
 {
@@ -35,8 +34,6 @@ static Staging *unlink_piece(Staging **link)
     if (staging) {
         *link = staging->next;
         atomic_init(&staging->references, 1);
-        if (staging->capacity > LARGEST_SMALL)
-            idle_bytes -= staging->capacity;
     }
     return staging;
 }
@@ -56,27 +53,40 @@ Staging *staging_reuse(size_t size)
     return staging;
 }
 
-/* Frees the large pieces that have been idle longest, until at most `limit` bytes are. */
-static void trim(size_t limit)
+static void free_large(Staging *staging)
 {
-    Staging *surplus = NULL;
+    vgpu_blob_free(staging->bytes, staging->capacity);
+    free(staging);
+}
+
+/* Frees the large pieces that have been idle longest, until at most `limit` bytes are. */
+static bool trim(size_t limit)
+{
+    Staging **link = &idle_large;
 
     pthread_mutex_lock(&lock);
-    if (idle_bytes > limit) {
-        Staging **link = &idle_large;
-
-        for (idle_bytes = 0; idle_bytes + (*link)->capacity <= limit; link = &(*link)->next)
-            idle_bytes += (*link)->capacity;
-        surplus = *link;
-        *link = NULL;
-    }
+    for (size_t kept = 0; *link && (kept += (*link)->capacity) <= limit;)
+        link = &(*link)->next;
+    Staging *surplus = *link;
+    *link = NULL;
     pthread_mutex_unlock(&lock);
 
+    bool any = surplus;
     for (Staging *next; surplus; surplus = next) {
         next = surplus->next;
-        vgpu_blob_free(surplus->bytes, surplus->capacity);
-        free(surplus);
+        free_large(surplus);
     }
+    return any;
+}
+
+static void keep_idle(Staging *staging)
+{
+    pthread_mutex_lock(&lock);
+    Staging **list =
+        staging->capacity > LARGEST_SMALL ? &idle_large : &idle_small[order_of(staging->capacity)];
+    staging->next = *list;
+    *list = staging;
+    pthread_mutex_unlock(&lock);
 }
 
 /* Cuts a new blob into pieces, and keeps all but the first for later. */
@@ -86,6 +96,8 @@ static Staging *cut_blob(size_t blob_size, size_t capacity)
     Staging *pieces = calloc(count, sizeof *pieces);
     char *blob = pieces ? vgpu_blob_new(blob_size) : NULL;
 
+    if (pieces && !blob && trim(0)) /* the window may be full of idle ones */
+        blob = vgpu_blob_new(blob_size);
     if (!blob) {
         free(pieces);
         return NULL;
@@ -93,7 +105,7 @@ static Staging *cut_blob(size_t blob_size, size_t capacity)
     for (size_t i = count; i-- > 0;) {
         pieces[i] = (Staging){.bytes = blob + i * capacity, .capacity = capacity, .references = 1};
         if (i > 0)
-            staging_drop(&pieces[i]);
+            keep_idle(&pieces[i]);
     }
     return pieces;
 }
@@ -108,8 +120,6 @@ Staging *staging_new(size_t size)
         return cut_blob(SLAB_SIZE, (size_t)1 << order_of(size));
     if (size > vgpu_session->blobs.size)
         return NULL;
-    if (size > MAX_IDLE_BYTES) /* the window may need the room */
-        trim(0);
 
     /* An eighth of slack lets sizes that grow slowly share a blob. */
     size_t capacity = vgpu_round_up(size, (size_t)1 << (order_of(size) - 4));
@@ -128,14 +138,11 @@ void staging_drop(Staging *staging)
         return;
 
     bool is_large = staging->capacity > LARGEST_SMALL;
-    pthread_mutex_lock(&lock);
-    Staging **list = is_large ? &idle_large : &idle_small[order_of(staging->capacity)];
-    staging->next = *list;
-    *list = staging;
-    if (is_large)
-        idle_bytes += staging->capacity;
-    pthread_mutex_unlock(&lock);
-
+    if (staging->capacity > MAX_IDLE_BYTES) {
+        free_large(staging);
+        return;
+    }
+    keep_idle(staging);
     if (is_large)
         trim(MAX_IDLE_BYTES);
 }

@@ -30,6 +30,20 @@ CASE(transfers_of_every_size_arrive)
     OK(clReleaseMemObject(buffer));
 }
 
+CASE(a_large_buffer_starts_with_its_data)
+{
+    enum {
+        COUNT = 10000001
+    };
+    cl_int *values = sequence(COUNT, 3);
+    cl_mem buffer = MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR | CL_MEM_HOST_READ_ONLY,
+                         COUNT * sizeof *values, values);
+
+    memset(values, 0, COUNT * sizeof *values);
+    EXPECT_SERIES(read_back(buffer, COUNT), COUNT, 3, 1);
+    OK(clReleaseMemObject(buffer));
+}
+
 CASE(thousands_of_small_transfers_keep_their_order)
 {
     enum {

@@ -65,8 +65,10 @@ _Noreturn static void run_remaining(char **patterns)
             open_device();
         queue = MAKE(clCreateCommandQueue, context, device, 0);
         cases[progress->current].run();
-        OK(clFinish(queue));
-        OK(clReleaseCommandQueue(queue));
+        if (queue) {
+            OK(clFinish(queue));
+            OK(clReleaseCommandQueue(queue));
+        }
         free_sequences();
         dprintf(STDOUT_FILENO, "ok %s\n", cases[progress->current].name);
         progress->passed++;

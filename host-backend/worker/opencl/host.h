@@ -21,7 +21,7 @@ gboolean host_choose_platform(const char *library, GError **error);
 /* A guest's cookie travels through the host's ICD as a callback's user data. */
 static inline void *cookie_to_pointer(uint64_t cookie)
 {
-    return GSIZE_TO_POINTER(cookie); /* NOLINT(performance-no-int-to-ptr) */
+    return GSIZE_TO_POINTER(cookie);
 }
 
 static inline void send_notice(void *cookie, cl_int status)

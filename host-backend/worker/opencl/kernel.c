@@ -99,18 +99,20 @@ static cl_int study_kernel(cl_program program, const char *name, vgpu_cl_kernel 
 cl_int host_vgpuClCreateKernel(cl_program program, const char *name, cl_uint *n_args,
                                vgpu_cl_kernel *kernel)
 {
-    g_autofree vgpu_cl_kernel made = NULL;
+    vgpu_cl_kernel made = NULL;
     cl_int status =
         name && n_args && kernel ? study_kernel(program, name, &made) : CL_INVALID_VALUE;
 
     if (status)
         return status;
     made->host = host_cl->clCreateKernel(program, name, &status);
-    if (status)
+    if (status) {
+        g_free(made);
         return status;
+    }
     g_mutex_init(&made->lock);
     *n_args = made->n_args;
-    *kernel = g_steal_pointer(&made);
+    *kernel = made;
     return CL_SUCCESS;
 }
 
@@ -242,6 +244,7 @@ cl_int host_vgpuClLaunch(cl_command_queue queue, vgpu_cl_kernel kernel, const Vg
     if (!range || range->dimensions > G_N_ELEMENTS(range->global))
         return CL_INVALID_WORK_DIMENSION;
 
+    gboolean has_offset = range->offset[0] || range->offset[1] || range->offset[2];
     uint64_t releases = host_releases;
     cl_int status = CL_SUCCESS;
 
@@ -257,8 +260,8 @@ cl_int host_vgpuClLaunch(cl_command_queue queue, vgpu_cl_kernel kernel, const Vg
     }
     if (!status)
         status = host_cl->clEnqueueNDRangeKernel(
-            queue, kernel->host, range->dimensions, range->offset, range->global,
-            range->has_local ? range->local : NULL, n_waits, waits, event);
+            queue, kernel->host, range->dimensions, has_offset ? range->offset : NULL,
+            range->global, range->has_local ? range->local : NULL, n_waits, waits, event);
     g_mutex_unlock(&kernel->lock);
     return status;
 }

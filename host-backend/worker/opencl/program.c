@@ -99,8 +99,11 @@ cl_int host_vgpuClGetBinary(cl_program program, cl_device_id device, size_t capa
     if (status || !size)
         return status ? status : CL_INVALID_VALUE;
 
-    g_autofree cl_device_id *devices = g_new0(cl_device_id, count);
-    g_autofree size_t *sizes = g_new0(size_t, count + 1);
+    cl_device_id *devices = vgpu_scratch(count, sizeof(cl_device_id));
+    size_t *sizes = vgpu_scratch(count + 1, sizeof *sizes);
+    void **binaries = vgpu_scratch(count, sizeof *binaries);
+    if (!devices || !sizes || !binaries)
+        return CL_OUT_OF_HOST_MEMORY;
     status = host_cl->clGetProgramInfo(program, CL_PROGRAM_DEVICES, count * sizeof(cl_device_id),
                                        devices, NULL);
     if (!status)
@@ -115,7 +118,7 @@ cl_int host_vgpuClGetBinary(cl_program program, cl_device_id device, size_t capa
         return CL_INVALID_VALUE;
 
     /* Not every ICD skips a null pointer, so the other devices' binaries get room too. */
-    g_autofree void **binaries = g_new(void *, count);
+
     for (cl_uint i = 0; i < count; i++) {
         binaries[i] = i == index ? binary : vgpu_scratch(sizes[i] + 1, 1);
         if (!binaries[i])
