@@ -47,7 +47,6 @@ void object_drop(void *object)
     if (class->destroy(object))
         object_free(object);
 }
-/* NOLINTEND(misc-no-recursion) */
 
 void object_free(void *object)
 {
@@ -66,6 +65,7 @@ void object_free(void *object)
     free(base->properties);
     free(object);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 cl_int object_retain(void *handle, const Class *class)
 {
