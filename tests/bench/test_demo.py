@@ -24,8 +24,7 @@ def assert_demo_ran(run, api):
 def bundle(tmp_path_factory):
     folder = tmp_path_factory.mktemp("elsewhere")
     archive = folder / "bundle.tar.xz"
-    packing = {**os.environ, "XZ_OPT": "-0"}
-    subprocess.run([SCRIPTS / "bundle", os.environ["VGPU_BUILD"], archive], env=packing, check=True)
+    subprocess.run([SCRIPTS / "bundle", os.environ["VGPU_BUILD"], archive], check=True)
     subprocess.run(["tar", "-C", folder, "-xf", archive], check=True)
     return folder / "vgpu"
 
