@@ -133,15 +133,7 @@ cl_context clCreateContextFromType(const cl_context_properties *properties,
     return context;
 }
 
-cl_int clRetainContext(cl_context context)
-{
-    return object_retain(context, &context_class);
-}
-
-cl_int clReleaseContext(cl_context context)
-{
-    return object_release(context, &context_class);
-}
+DEFINE_RETAIN_AND_RELEASE(Context, cl_context, context, context_class)
 
 cl_int clSetContextDestructorCallback(cl_context context, ContextDestructor pfn_notify,
                                       void *user_data)

@@ -67,15 +67,7 @@ cl_int clSetUserEventStatus(cl_event event, cl_int execution_status)
     return status;
 }
 
-cl_int clRetainEvent(cl_event event)
-{
-    return object_retain(event, &event_class);
-}
-
-cl_int clReleaseEvent(cl_event event)
-{
-    return object_release(event, &event_class);
-}
+DEFINE_RETAIN_AND_RELEASE(Event, cl_event, event, event_class)
 
 cl_int clWaitForEvents(cl_uint num_events, const cl_event *event_list)
 {

@@ -139,15 +139,7 @@ cl_kernel clCloneKernel(cl_kernel source_kernel, cl_int *errcode_ret)
     return object_publish(clone, WIRE(clone), copy_arguments(clone, source_kernel), errcode_ret);
 }
 
-cl_int clRetainKernel(cl_kernel kernel)
-{
-    return object_retain(kernel, &kernel_class);
-}
-
-cl_int clReleaseKernel(cl_kernel kernel)
-{
-    return object_release(kernel, &kernel_class);
-}
+DEFINE_RETAIN_AND_RELEASE(Kernel, cl_kernel, kernel, kernel_class)
 
 cl_int clGetKernelInfo(cl_kernel kernel, cl_kernel_info param_name, size_t param_value_size,
                        void *param_value, size_t *param_value_size_ret)

@@ -225,15 +225,7 @@ cl_mem clCreateSubBuffer(cl_mem buffer, cl_mem_flags flags,
     return object_publish(part, wire, status, errcode_ret);
 }
 
-cl_int clRetainMemObject(cl_mem memobj)
-{
-    return object_retain(memobj, &memory_class);
-}
-
-cl_int clReleaseMemObject(cl_mem memobj)
-{
-    return object_release(memobj, &memory_class);
-}
+DEFINE_RETAIN_AND_RELEASE(MemObject, cl_mem, memobj, memory_class)
 
 cl_int clSetMemObjectDestructorCallback(cl_mem memobj, MemoryDestructor pfn_notify, void *user_data)
 {

@@ -172,6 +172,17 @@ void object_free(void *object);
 /* clRetain...() and clRelease...(). */
 cl_int object_retain(void *handle, const Class *class);
 cl_int object_release(void *handle, const Class *class);
+
+#define DEFINE_RETAIN_AND_RELEASE(Name, type, handle, class)                                       \
+    cl_int clRetain##Name(type handle)                                                             \
+    {                                                                                              \
+        return object_retain(handle, &(class));                                                    \
+    }                                                                                              \
+    cl_int clRelease##Name(type handle)                                                            \
+    {                                                                                              \
+        return object_release(handle, &(class));                                                   \
+    }
+
 cl_int object_add_destructor(void *handle, const Class *class, AnyFunction function,
                              void *user_data);
 /* Keeps a list of `length` words for the query that returns it. */

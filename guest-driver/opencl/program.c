@@ -151,15 +151,7 @@ cl_program clCreateProgramWithBuiltInKernels(cl_context context, cl_uint num_dev
     return object_publish(program, wire, status, errcode_ret);
 }
 
-cl_int clRetainProgram(cl_program program)
-{
-    return object_retain(program, &program_class);
-}
-
-cl_int clReleaseProgram(cl_program program)
-{
-    return object_release(program, &program_class);
-}
+DEFINE_RETAIN_AND_RELEASE(Program, cl_program, program, program_class)
 
 /* Both queries have one word for each device: a size to set, or the place for the binary. */
 static cl_int answer_binaries(const Answer *answer, cl_program program, bool only_sizes)

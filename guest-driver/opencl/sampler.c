@@ -57,15 +57,7 @@ cl_sampler clCreateSamplerWithProperties(cl_context context,
                           object_keep_properties(sampler, sampler_properties, at + 1), errcode_ret);
 }
 
-cl_int clRetainSampler(cl_sampler sampler)
-{
-    return object_retain(sampler, &sampler_class);
-}
-
-cl_int clReleaseSampler(cl_sampler sampler)
-{
-    return object_release(sampler, &sampler_class);
-}
+DEFINE_RETAIN_AND_RELEASE(Sampler, cl_sampler, sampler, sampler_class)
 
 cl_int clGetSamplerInfo(cl_sampler sampler, cl_sampler_info param_name, size_t param_value_size,
                         void *param_value, size_t *param_value_size_ret)

@@ -73,7 +73,9 @@ def test_no_daemon_gives_no_platform_and_one_line(tmp_path):
 
 
 def test_the_icd_needs_only_libc_and_exports_only_its_entry_points():
-    needed = [line for line in run("objdump", "-p", OWN_ICD).stdout.splitlines() if "NEEDED" in line]
+    headers = run("objdump", "-p", OWN_ICD).stdout.splitlines()
+    needed = [line for line in headers if "NEEDED" in line]
+    assert needed
     assert all("libc.so" in line or "ld-linux" in line for line in needed)
     assert run("nm", "-D", "--defined-only", "-j", OWN_ICD).stdout.split() == [
         "clGetExtensionFunctionAddress",
