@@ -76,15 +76,14 @@ class Daemon:
         self.process.wait()
 
     def busy_workers(self, tenant):
-        """Those of this daemon's directory that serve a ring, unlike the spare ones."""
+        """Those of this daemon's directory that have blobs, unlike the spare ones."""
         found = []
         for process in Path("/proc").glob("[0-9]*"):
             try:
                 arguments = (process / "cmdline").read_text().split("\0")
                 ours = any(a.startswith(f"{self.directory}/") and tenant in a for a in arguments)
-                if ours and arguments[0].endswith("vgpu-worker"):
-                    blobs = (process / "maps").read_text().count("memfd:vgpu")
-                    found += [int(process.name)] * (blobs > 1)
+                if ours and "memfd:vgpu-blob" in (process / "maps").read_text():
+                    found.append(int(process.name))
             except (OSError, UnicodeError):
                 continue
         return found
@@ -149,6 +148,7 @@ def test_full_window(guests):
 
 @needs_cuda
 def test_dead_worker_fails_only_its_program(daemon, guests):
+    eventually(lambda: not daemon.busy_workers("first"))
     for guest in guests:
         guest("program = start_cuda_program()")
     (worker,) = daemon.busy_workers("first")
