@@ -10,6 +10,8 @@ from pathlib import Path
 OUTCOMES = {"OK": "passed", "EXPECTEDFAIL": "passed", "SKIP": "skipped"}
 # How pytest and GLib report a case that they skipped inside a test that passed.
 SKIPPED_CASE = re.compile(r"^SKIPPED .*|^ok .* # SKIP.*", re.MULTILINE)
+# pytest exits with 0 even then.
+ONLY_SKIPS = re.compile(r"^\d+ skipped(, \d+ (deselected|warnings?))* in ", re.MULTILINE)
 
 
 def main(log: Path) -> None:
@@ -17,8 +19,10 @@ def main(log: Path) -> None:
     for line in log.read_text().splitlines():
         test = json.loads(line)
         outcome = OUTCOMES.get(test["result"], "failed")
-        totals[outcome] += 1
         output = (test.get("stderr", "") + test.get("stdout", "")).strip()
+        if outcome == "passed" and ONLY_SKIPS.search(output):
+            outcome = "skipped"
+        totals[outcome] += 1
         reasons = SKIPPED_CASE.findall(output)
         if outcome == "failed":
             print(f"failed: {test['name']} ({test['result']})")

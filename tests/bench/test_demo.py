@@ -13,6 +13,12 @@ SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
 GLIBC = re.compile(r"lib(c|m|dl|pthread|rt|resolv)\.so")
 
 
+@pytest.fixture(autouse=True)
+def needs_qemu(prefix):
+    if not (prefix / "libexec/vgpu/qemu-system-x86_64").exists():
+        pytest.skip("built without -Dvm=enabled")
+
+
 def assert_demo_ran(run, api):
     assert run.returncode == 0, run.stdout + run.stderr
     assert f", through {api}" in run.stdout
