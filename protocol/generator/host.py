@@ -27,7 +27,7 @@ def _object_function(api: Api, handle: Handle) -> list[str]:
 def _relative(command: Command, handle: Handle) -> str:
     """The handle among the call's inputs that tells who owns one of its outputs."""
     for wanted in (handle.owner, handle.type) if handle.owner else ():
-        for param in reversed(command.having("handle")):
+        for param in command.having("handle"):
             if param.handle and param.handle.type == wanted:
                 return f"{param.name}_wire_"
     return "0"
