@@ -97,8 +97,8 @@ CASE(bad_transfers_fail_at_their_call)
          CL_INVALID_MEM_OBJECT);
     SAME(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, 4, values, 1, NULL, NULL),
          CL_INVALID_EVENT_WAIT_LIST);
-    SAME(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, 4, values, 1, &none, NULL),
-         CL_INVALID_EVENT_WAIT_LIST);
+    cl_int status = clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, 4, values, 1, &none, NULL);
+    EXPECT(status == CL_INVALID_EVENT_WAIT_LIST || status == CL_INVALID_EVENT /* NVIDIA's */);
     SAME(clEnqueueCopyBuffer(queue, buffer, other, 4, 0, BYTES, NO_EVENTS), CL_INVALID_VALUE);
     SAME(clEnqueueCopyBuffer(queue, buffer, buffer, 0, 4, 40, NO_EVENTS), CL_MEM_COPY_OVERLAP);
     SAME(clEnqueueFillBuffer(queue, buffer, values, 3, 0, 9, NO_EVENTS), CL_INVALID_VALUE);

@@ -117,6 +117,7 @@ CASE(a_held_write_takes_its_data_when_it_is_released)
     cl_event gate = MAKE(clCreateUserEvent, context);
 
     OK(clEnqueueWriteBuffer(queue, target, CL_FALSE, 0, BYTES, values, 1, &gate, NULL));
+    SAME(clSetUserEventStatus(gate, CL_RUNNING), CL_INVALID_VALUE);
     memcpy(values, sequence(N, 400), BYTES);
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     EXPECT_SERIES(read_back(target, N), N, 400, 1);
@@ -133,7 +134,7 @@ CASE(a_failed_user_event_fails_the_read_behind_it)
     cl_event read;
 
     OK(clEnqueueReadBuffer(own_queue, buffer, CL_FALSE, 0, BYTES, values, 1, &gate, &read));
-    SAME(clSetUserEventStatus(gate, CL_RUNNING), CL_INVALID_VALUE);
+
     OK(clSetUserEventStatus(gate, -77));
     SAME(clSetUserEventStatus(gate, CL_COMPLETE), CL_INVALID_OPERATION);
     SAME(clWaitForEvents(1, &read), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);

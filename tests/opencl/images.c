@@ -138,11 +138,11 @@ CASE(image_formats_are_listed)
 }
 
 /* Every argument is eight bytes long, and only some of them are objects. */
-static const char sampling_source[] =
-    "kernel void k(read_only image2d_t image, sampler_t sampler, long shift, global int *out,"
-    "              local int *scratch)"
-    "{ int i = get_global_id(0); scratch[get_local_id(0)] = (int)(shift >> 32);"
-    "  out[i] = read_imageui(image, sampler, (int2)(i, 1)).x + scratch[get_local_id(0)]; }";
+#define SAMPLING_SOURCE                                                                            \
+    "kernel void k(read_only image2d_t image, sampler_t sampler, long shift, global int *out,"     \
+    "              local int *scratch)"                                                            \
+    "{ int i = get_global_id(0); scratch[get_local_id(0)] = (int)(shift >> 32);"                   \
+    "  out[i] = read_imageui(image, sampler, (int2)(i, 1)).x + scratch[get_local_id(0)]; }"
 
 static void check_sampling(cl_program program)
 {
@@ -165,14 +165,23 @@ static void check_sampling(cl_program program)
 CASE(a_kernel_samples_an_image)
 {
     need_images();
-    check_sampling(build(sampling_source, NULL));
+    check_sampling(build(SAMPLING_SOURCE, NULL));
+}
+
+CASE(a_kernel_beside_one_without_arguments_samples_an_image)
+{
+    need_images();
+
+    cl_program program = build(SAMPLING_SOURCE "kernel void idle(void) {}", NULL);
+    OK(clEnqueueTask(queue, MAKE(clCreateKernel, program, "idle"), NO_EVENTS));
+    check_sampling(program);
 }
 
 CASE(a_kernel_from_a_binary_samples_an_image)
 {
     need_images();
 
-    cl_program original = build(sampling_source, "");
+    cl_program original = build(SAMPLING_SOURCE, "");
     size_t size = INFO(size_t, clGetProgramInfo, original, CL_PROGRAM_BINARY_SIZES);
     const unsigned char *binary = (unsigned char *)sequence(size / 4 + 1, 0);
     OK(clGetProgramInfo(original, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));

@@ -105,7 +105,7 @@ CASE(kernels_describe_themselves)
 {
     const char *options = "-cl-kernel-arg-info -DUNUSED=1";
     cl_program program = build("kernel void k(local float *work) { work[get_local_id(0)] = 1; }"
-                               "kernel void other(void) {}",
+                               "kernel void other(int a, int b) {}",
                                options);
     cl_kernel kernels[2];
     cl_uint count;
@@ -115,7 +115,7 @@ CASE(kernels_describe_themselves)
     SAME(count, 2);
     SAME(INFO(cl_uint, clGetKernelInfo, kernels[0], CL_KERNEL_NUM_ARGS) +
              INFO(cl_uint, clGetKernelInfo, kernels[1], CL_KERNEL_NUM_ARGS),
-         1);
+         3);
     OK(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_OPTIONS, sizeof text, text, NULL));
     SAME(strncmp(text, options, strlen(options)), 0);
 

@@ -35,7 +35,7 @@ static cl_int get_platform_info(cl_platform_id own, cl_platform_info name, size_
                                 void *value, size_t *size)
 {
     (void)own;
-    if (name == CL_PLATFORM_VERSION)
+    if (name == CL_PLATFORM_VERSION || name == CL_PLATFORM_NAME)
         return answer_version(capacity, value, size);
     return pocl->clGetPlatformInfo(pocl_platform, name, capacity, value, size);
 }
@@ -66,6 +66,18 @@ static cl_context create_context(const cl_context_properties *properties, cl_uin
     if (notify)
         notify("a report from the host", NULL, 0, data);
     return pocl->clCreateContext(NULL, count, devices, NULL, NULL, status);
+}
+
+/* Like NVIDIA's, this compiler cannot describe a kernel that has no arguments. */
+static cl_int build_program(cl_program program, cl_uint n_devices, const cl_device_id *devices,
+                            const char *options, void (*notify)(cl_program, void *), void *data)
+{
+    char source[1024] = "";
+
+    pocl->clGetProgramInfo(program, CL_PROGRAM_SOURCE, sizeof source, source, NULL);
+    if (options && strstr(options, "-cl-kernel-arg-info") && strstr(source, "(void)"))
+        return CL_BUILD_PROGRAM_FAILURE;
+    return pocl->clBuildProgram(program, n_devices, devices, options, notify, data);
 }
 
 static cl_program link_program(cl_context context, cl_uint n_devices, const cl_device_id *devices,
@@ -133,6 +145,7 @@ static cl_int list_platforms(cl_uint capacity, cl_platform_id *platforms, cl_uin
     table.clGetDeviceIDs = get_devices;
     table.clGetDeviceInfo = get_device_info;
     table.clCreateContext = create_context;
+    table.clBuildProgram = build_program;
     table.clLinkProgram = link_program;
     table.clGetKernelArgInfo = get_arg_info;
     table.clSetKernelArg = set_arg;

@@ -12,6 +12,7 @@
 /* The platform that is served, and its functions. The table may end after OpenCL 1.2's. */
 extern cl_platform_id host_platform;
 extern const cl_icd_dispatch *host_cl;
+extern gboolean host_is_pocl;
 
 /* Counts releases of memory objects and samplers: any of them may be a kernel's argument. */
 extern _Atomic uint64_t host_releases;

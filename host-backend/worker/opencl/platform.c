@@ -19,6 +19,7 @@ typedef enum Rank {
 
 cl_platform_id host_platform;
 const cl_icd_dispatch *host_cl;
+gboolean host_is_pocl;
 
 static const cl_icd_dispatch *functions_of(cl_platform_id platform)
 {
@@ -40,6 +41,11 @@ static gboolean info_starts_with(cl_platform_id platform, cl_platform_info name,
     return g_str_has_prefix(text, start);
 }
 
+static gboolean is_pocl(cl_platform_id platform)
+{
+    return info_starts_with(platform, CL_PLATFORM_NAME, "Portable Computing Language");
+}
+
 static Rank rank_of(cl_platform_id platform)
 {
     if (info_starts_with(platform, CL_PLATFORM_VERSION, "OpenCL 1.0") ||
@@ -48,8 +54,7 @@ static Rank rank_of(cl_platform_id platform)
         return RANK_UNUSABLE;
     if (has_devices(platform, CL_DEVICE_TYPE_GPU))
         return RANK_GPU;
-    return info_starts_with(platform, CL_PLATFORM_NAME, "Portable Computing Language") ? RANK_POCL
-                                                                                       : RANK_OTHER;
+    return is_pocl(platform) ? RANK_POCL : RANK_OTHER;
 }
 
 /* Takes the ICD's best platform if it beats *best. Returns why the ICD is of no use, or NULL. */
@@ -78,6 +83,7 @@ static const char *consider(const char *library, Rank *best)
             *best = rank;
             host_platform = platforms[i];
             host_cl = functions_of(host_platform);
+            host_is_pocl = is_pocl(host_platform);
         }
     }
     return *best == RANK_UNUSABLE ? "it has no device with OpenCL 1.2 or later" : NULL;

@@ -40,7 +40,15 @@ cl_int host_vgpuClBuildProgram(cl_program program, cl_uint n_devices, const cl_d
     if (only_compile)
         return host_cl->clCompileProgram(program, n_devices, devices, all, 0, NULL, NULL, NULL,
                                          NULL);
-    return host_cl->clBuildProgram(program, n_devices, devices, all, NULL, NULL);
+
+    /*
+     * The prefix must not fail a sound program, and NVIDIA's compiler can choke on it when a kernel
+     * has no arguments. PoCL cannot do without it: it takes a null sampler for a number.
+     */
+    cl_int status = host_cl->clBuildProgram(program, n_devices, devices, all, NULL, NULL);
+    if (status == CL_BUILD_PROGRAM_FAILURE && !host_is_pocl)
+        status = host_cl->clBuildProgram(program, n_devices, devices, options, NULL, NULL);
+    return status;
 }
 
 cl_int host_vgpuClLinkProgram(cl_context context, cl_uint n_devices, const cl_device_id *devices,
