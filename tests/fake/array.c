@@ -125,9 +125,9 @@ CUresult cuMipmappedArrayDestroy(CUmipmappedArray mipmap)
 {
     ENTER_CONTEXT();
     HANDLE(mipmap, KIND_MIPMAP);
-    object_destroy(mipmap);
     for (unsigned i = 0; i < MAX_LEVELS && mipmap->levels[i]; i++)
         TRY(cuArrayDestroy(mipmap->levels[i]));
+    object_destroy(mipmap);
     return CUDA_SUCCESS;
 }
 

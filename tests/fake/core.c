@@ -22,6 +22,7 @@ static const ErrorName error_names[] = {
 static GMutex lock;
 static GCond changed;
 static GHashTable *objects;
+static GQueue vacant[N_KINDS];
 static bool forked;
 static _Thread_local unsigned depth;
 static _Thread_local bool in_host_function;
@@ -85,9 +86,20 @@ unsigned long long thread_id(void)
     return id;
 }
 
+/* Work that is still running may point to the other kinds. */
+static void vacate(void *handle)
+{
+    Kind kind = ((const Object *)handle)->kind;
+
+    if (kind != KIND_CONTEXT && kind != KIND_STREAM && kind != KIND_EVENT && kind != KIND_POOL &&
+        kind != KIND_USER_OBJECT)
+        g_queue_push_head(&vacant[kind], handle);
+}
+
 void *object_new(Kind kind, size_t size, void *owner)
 {
-    Object *object = g_malloc0(size);
+    Object *object =
+        vacant[kind].length ? memset(g_queue_pop_head(&vacant[kind]), 0, size) : g_malloc0(size);
 
     *object = (Object){kind, unique_id(), owner};
     g_hash_table_add(objects, object);
@@ -129,7 +141,7 @@ CUresult cuInit(unsigned flags)
     driver_lock();
     if (!objects) {
         pthread_atfork(NULL, NULL, note_fork);
-        objects = g_hash_table_new(NULL, NULL);
+        objects = g_hash_table_new_full(NULL, NULL, vacate, NULL);
     }
     driver_unlock();
     return CUDA_SUCCESS;

@@ -3,8 +3,8 @@
  * What the parts of the simulated driver share.
  *
  * One lock guards everything. It is held during every call, and dropped only while a call waits or
- * an operation runs. A destroyed object stops being a valid handle but keeps its memory, so
- * nothing that still points to it dangles.
+ * an operation runs. A destroyed object stops being a valid handle. Its memory is never freed, but
+ * some kinds give their address to the next object of the kind, as they may in NVIDIA's driver.
  */
 #pragma once
 
@@ -88,6 +88,7 @@ typedef enum Kind {
     KIND_SURFACE,
     KIND_TEXTURE,
     KIND_USER_OBJECT,
+    N_KINDS,
 } Kind;
 
 /* The first member of everything that has a handle. */

@@ -68,9 +68,12 @@ static CUmodule module_new(CUcontext context, CUlibrary library)
 
 static void module_destroy(CUmodule module)
 {
+    CUcontext context = module->object.owner;
+
+    context_drain(context);
+    g_hash_table_remove(context->library_modules, module->library);
     object_destroy(module);
     object_destroy_owned(module);
-    context_drain(module->object.owner);
     variable_free(module->variables.counter);
     variable_free(module->variables.table);
     if (!module->library)
@@ -225,11 +228,11 @@ CUresult cuLibraryUnload(CUlibrary library)
 {
     ENTER();
     HANDLE(library, KIND_LIBRARY);
+    for (GSList *link = library->modules; link; link = link->next)
+        if (object_is(link->data, KIND_MODULE) && ((CUmodule)link->data)->library == library)
+            module_destroy(link->data);
     object_destroy(library);
     object_destroy_owned(library);
-    for (GSList *link = library->modules; link; link = link->next)
-        if (object_is(link->data, KIND_MODULE))
-            module_destroy(link->data);
     variable_free(library->managed);
     return CUDA_SUCCESS;
 }

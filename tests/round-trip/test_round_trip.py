@@ -17,6 +17,11 @@ import pytest
 PREFIX = Path(os.environ["VGPU_PREFIX"])
 TESTS = Path(os.environ["VGPU_BUILD"]) / "tests"
 API = Path(__file__).parents[2] / "protocol/api/cuda.api"
+# The driver cases that are enough to reach all hand-written functions.
+TOPICS = [
+    *("box_3d_small", "capture_shows", "context_stack", "device_", "graph_", "ipc_"),
+    *("launch_clusters", "library_", "link_", "memory_pointer", "module_"),
+]
 
 
 def commands(*, by_hand):
@@ -67,5 +72,5 @@ def test_the_driver_cases_run_every_hand_written_function(tapped_prefix, tmp_pat
     cases, reached = TESTS / "gpu/driver/driver-cases", tmp_path / "reached"
     if not cases.exists():
         pytest.skip("the driver cases need nvcc")
-    run(tapped_prefix, TESTS / "fake/libcuda-fake.so", cases, VGPU_TEST_REACHED=reached)
+    run(tapped_prefix, TESTS / "fake/libcuda-fake.so", cases, *TOPICS, VGPU_TEST_REACHED=reached)
     assert set(reached.read_text().split()) == commands(by_hand=True)

@@ -206,6 +206,42 @@ CASE(box_3d_large)
     check_each_pair(copy_3d, (Extent){1004, 131, 23});
 }
 
+CASE(box_with_rows_or_slices_of_megabytes)
+{
+    static const Extent boxes[] = {{MIB + 1004, 3, 1}, {1004, 1201, 2}};
+
+    for (size_t i = 0; i < LENGTH(boxes); i++) {
+        Volume host = volume_new(PAGEABLE, boxes[i], 1), device = volume_new(DEVICE, boxes[i], 3);
+
+        volume_write(&host, noise(1));
+        check_box(i ? copy_3d : copy_2d, &device, &host, boxes[i], false);
+        volume_write(&device, noise(1));
+        check_box(i ? copy_3d : copy_2d, &host, &device, boxes[i], true);
+    }
+}
+
+static CUresult copy_by_graph(const CUDA_MEMCPY3D *copy, CUstream stream)
+{
+    CUgraphNode node;
+    CUgraph graph;
+
+    if (stream) {
+        OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        OK(cuMemcpy3DAsync(copy, stream));
+        OK(cuStreamEndCapture(stream, &graph));
+    } else {
+        OK(cuGraphCreate(&graph, 0));
+        OK(cuGraphAddMemcpyNode(&node, graph, NULL, 0, copy, primary));
+    }
+    run_graph(instantiate(graph), stream);
+    return cuGraphDestroy(graph);
+}
+
+CASE(box_in_a_graph)
+{
+    check_each_pair(copy_by_graph, (Extent){44, 5, 3});
+}
+
 CASE(box_3d_peer)
 {
     const Extent box = {44, 5, 3};

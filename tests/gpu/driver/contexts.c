@@ -177,6 +177,20 @@ CASE(context_destruction_frees_its_memory)
     gate_open(gate_close(NULL));
 }
 
+CASE(context_refuses_anothers_objects)
+{
+    CUfunction empty = kernel("empty");
+    CUevent event = event_new(0);
+    CUcontext own = context_new(0);
+    CUresult recorded;
+
+    GIVES(INVALID_HANDLE, cuLaunchKernel(empty, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL));
+    /* vgpu does not wait for a record, so it tells of this at the next wait. */
+    recorded = cuEventRecord(event, NULL);
+    GIVES(INVALID_HANDLE, recorded ? recorded : cuCtxSynchronize());
+    OK(cuCtxDestroy(own));
+}
+
 static void *destroy_context(void *context)
 {
     OK(cuCtxDestroy(context));

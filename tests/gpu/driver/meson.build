@@ -33,7 +33,8 @@ driver_programs = []
 foreach name, sources : {
   'driver-cases': [
     'contexts.c', 'modules.c', 'launches.c', 'memory.c', 'copies.c', 'boxes.c', 'arrays.c',
-    'pools.c', 'streams.c', 'graphs.c', 'capture.c', 'threads.c', 'ipc.c', 'roles.c',
+    'pools.c', 'streams.c', 'graphs.c', 'capture.c', 'threads.c', 'ipc.c', 'reuse.c',
+    'roles.c',
   ],
   'driver-fault': ['fault.c'],
 }

@@ -69,9 +69,10 @@ class Host:
         return guest
 
     def busy_workers(self):
-        """Only a worker that has a guest maps shared memory."""
+        """Only a worker that has a guest shares more than its session page."""
         pids = [int(record.name) for record in (self.dir / "processes").iterdir()]
-        return {pid for pid in pids if "memfd:" in Path(f"/proc/{pid}/maps").read_text()}
+        maps = {pid: Path(f"/proc/{pid}/maps").read_text() for pid in pids}
+        return {pid for pid in pids if len(re.findall(r" rw-s .*memfd:", maps[pid])) > 1}
 
     def close(self):
         for process in [*self.guests, self.daemon]:

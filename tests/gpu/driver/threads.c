@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Threads, and fork. */
 #include <pthread.h>
+#include <signal.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tests/gpu/driver/harness.h"
@@ -121,6 +123,29 @@ CASE(threads_are_not_held_up_by_anothers_wait)
     EQUAL(read_int(number), 3);
     gate_open(gate);
     pthread_join(waiter, NULL);
+}
+
+static void ignore(int signal)
+{
+    (void)signal;
+}
+
+CASE(threads_wait_through_signals)
+{
+    CUdeviceptr number = device_new(sizeof(int));
+    struct sigevent notice = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
+    timer_t timer;
+
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore}, NULL);
+    MUST(timer_create(CLOCK_MONOTONIC, &notice, &timer) == 0);
+    timer_settime(timer, 0, &(struct itimerspec){{0, 500000}, {0, 500000}}, NULL);
+    for (int digit = 1; digit <= 3; digit++) {
+        LAUNCH("spin", 1, 1, NULL, &(int){20});
+        append_digit(NULL, number, digit);
+        EQUAL(read_int(number) % 10, digit);
+        OK(cuMemFreeHost(pinned_new(MIB)));
+    }
+    timer_delete(timer);
 }
 
 static void *launch_and_leave(void *counter)
