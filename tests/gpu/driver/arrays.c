@@ -25,10 +25,10 @@ static CUdeviceptr device_noise(unsigned seed)
     return buffer.address;
 }
 
-static void upload(CUarray array, unsigned seed)
+static void upload(CUarray array, const void *texels)
 {
     OK(cuMemcpy2D(&(CUDA_MEMCPY2D){.srcMemoryType = CU_MEMORYTYPE_HOST,
-                                   .srcHost = noise(seed),
+                                   .srcHost = texels,
                                    .srcPitch = PITCH,
                                    .dstMemoryType = CU_MEMORYTYPE_ARRAY,
                                    .dstArray = array,
@@ -36,7 +36,7 @@ static void upload(CUarray array, unsigned seed)
                                    .Height = HEIGHT}));
 }
 
-static void check_texture(CUDA_RESOURCE_DESC resource, unsigned seed)
+static void check_texture(CUDA_RESOURCE_DESC resource, const void *texels)
 {
     bool linear = resource.resType == CU_RESOURCE_TYPE_LINEAR;
     Buffer out = buffer_new(DEVICE, BYTES);
@@ -47,7 +47,7 @@ static void check_texture(CUDA_RESOURCE_DESC resource, unsigned seed)
     OK(cuTexObjectCreate(&texture, &resource, &nearest, NULL));
     LAUNCH(linear ? "read_linear_texture" : "read_texture", HEIGHT, WIDTH, NULL, &texture,
            &out.address, &(int){WIDTH});
-    buffer_check(out, noise(seed), BYTES);
+    buffer_check(out, texels, BYTES);
     OK(cuTexObjectGetResourceDesc(&described, texture));
     EQUAL(described.resType, resource.resType);
     EQUAL(described.res.linear.devPtr, resource.res.linear.devPtr);
@@ -103,7 +103,7 @@ CASE(texture_over_linear_memory)
 {
     check_texture((CUDA_RESOURCE_DESC){.resType = CU_RESOURCE_TYPE_LINEAR,
                                        .res.linear = {device_noise(1), plane.Format, 1, BYTES}},
-                  1);
+                  noise(1));
 }
 
 CASE(texture_over_pitched_memory)
@@ -111,7 +111,7 @@ CASE(texture_over_pitched_memory)
     check_texture((CUDA_RESOURCE_DESC){.resType = CU_RESOURCE_TYPE_PITCH2D,
                                        .res.pitch2D = {device_noise(2), plane.Format, 1, WIDTH,
                                                        HEIGHT, PITCH}},
-                  2);
+                  noise(2));
 }
 
 CASE(texture_over_an_array)
@@ -119,12 +119,14 @@ CASE(texture_over_an_array)
     CUarray array;
 
     OK(cuArray3DCreate(&array, &plane));
-    upload(array, 3);
-    check_texture(array_resource(array), 3);
+    upload(array, noise(3));
+    check_texture(array_resource(array), noise(3));
 }
 
+/* A GPU scales a mipmap's coordinates, so all texels are alike. */
 CASE(texture_over_a_mipmap)
 {
+    const void *uniform = memset(pageable_new(BYTES), 0x3c, BYTES);
     CUDA_ARRAY3D_DESCRIPTOR shape;
     CUmipmappedArray mipmap;
     CUarray level, again;
@@ -137,10 +139,10 @@ CASE(texture_over_a_mipmap)
     CHECK(again == level);
     GIVES(INVALID_VALUE, cuMipmappedArrayGetLevel(&level, mipmap, 3));
     OK(cuMipmappedArrayGetLevel(&level, mipmap, 0));
-    upload(level, 4);
+    upload(level, uniform);
     check_texture(
         (CUDA_RESOURCE_DESC){.resType = CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, .res.mipmap = {mipmap}},
-        4);
+        uniform);
     OK(cuMipmappedArrayDestroy(mipmap));
 }
 
@@ -155,7 +157,7 @@ CASE(texture_sees_what_a_surface_wrote)
     OK(cuSurfObjectCreate(&surface, &resource));
     LAUNCH("write_surface", HEIGHT, WIDTH, NULL, &surface, &(CUdeviceptr){device_noise(5)},
            &(int){WIDTH});
-    check_texture(resource, 5);
+    check_texture(resource, noise(5));
     OK(cuSurfObjectGetResourceDesc(&described, surface));
     CHECK(described.res.array.hArray == array);
     OK(cuSurfObjectDestroy(surface));

@@ -83,9 +83,9 @@ CASE(memory_pinned_is_mapped)
     unsigned flags;
     int *host;
 
-    OK(cuMemHostAlloc((void **)&host, 3 * PAGE, CU_MEMHOSTALLOC_PORTABLE));
+    OK(cuMemHostAlloc((void **)&host, 3 * PAGE, CU_MEMHOSTALLOC_DEVICEMAP));
     OK(cuMemHostGetFlags(&flags, host + 1));
-    CHECK(flags & CU_MEMHOSTALLOC_PORTABLE);
+    CHECK(flags & CU_MEMHOSTALLOC_DEVICEMAP);
     EQUAL(device_pointer(host + PAGE / 2), (CUdeviceptr)(host + PAGE / 2));
     check_shared(host + 5, (CUdeviceptr)(host + 5));
     OK(cuMemFreeHost(host));

@@ -2,6 +2,8 @@
 /* The guest's side of the tests that only make sense through vgpu. test_driver.py plays the host.
  */
 #include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/gpu/driver/harness.h"
 
@@ -53,6 +55,23 @@ ROLE(work_before_and_after)
     say_ready();
     EQUAL(getchar(), EOF);
     check_fill(kernel("fill"));
+}
+
+ROLE(call_in_a_forked_child)
+{
+    CUdeviceptr number;
+    pid_t child;
+    int status;
+
+    fixture_set_up();
+    number = device_new(sizeof(int));
+    child = fork();
+    if (child == 0)
+        exit(cuMemsetD32(number, 9, 1) != CUDA_ERROR_NOT_INITIALIZED ||
+             cuInit(0) != CUDA_ERROR_NOT_INITIALIZED);
+    MUST(waitpid(child, &status, 0) == child);
+    EQUAL(status, 0);
+    EQUAL(read_int(number), 0);
 }
 
 ROLE(call_what_vgpu_lacks)

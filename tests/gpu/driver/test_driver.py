@@ -148,6 +148,10 @@ def test_ipc_handles_work_only_within_a_tenant(host):
     finish(owner)
 
 
+def test_a_forked_child_gets_errors():
+    run_through_vgpu(CASES, "call_in_a_forked_child")
+
+
 def test_an_unsupported_function_says_its_name_once():
     _, stderr = run_through_vgpu(CASES, "call_what_vgpu_lacks")
     assert "cuGraphicsUnregisterResource" in only_line(stderr)

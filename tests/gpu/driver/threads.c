@@ -189,6 +189,7 @@ CASE(threads_inherit_nothing_from_ended_ones)
     in_thread(expect_fresh_state, NULL);
 }
 
+/* The child may fail in any way: on NVIDIA's driver, it crashes. */
 CASE(fork_leaves_the_parent_alone)
 {
     CUdeviceptr counter = device_new(sizeof(int));
@@ -200,10 +201,10 @@ CASE(fork_leaves_the_parent_alone)
     child = fork();
     if (child == 0) {
         alarm(5);
-        exit(cuMemsetD32(counter, 9, 1) != CUDA_ERROR_NOT_INITIALIZED);
+        exit(cuMemsetD32(counter, 9, 1) == CUDA_SUCCESS);
     }
     MUST(waitpid(child, &status, 0) == child);
-    EQUAL(status, 0);
+    CHECK(WIFSIGNALED(status) || status == 0);
     LAUNCH("increment", 1, 1, NULL, &counter);
     gate_open(gate);
     EQUAL(read_int(counter), 2);
