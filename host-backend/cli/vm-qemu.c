@@ -20,7 +20,7 @@
 #define CHANNEL_FD 3
 #define LOG_TAIL_BYTES 3000
 
-/* A panic, as when init fails, reboots at once, and a reboot ends QEMU. */
+/* A panic reboots at once, and a reboot ends QEMU. */
 #define KERNEL_ARGUMENTS                                                                           \
     "console=ttyS0 quiet panic=-1 no_timer_check tsc=reliable cryptomgr.notests"
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The init of the VM that `vgpu vm` boots. It is static, and the only program in the initramfs:
- * everything else comes from the host's files. When it fails it says why on the console and exits,
- * which ends the VM.
+ * everything else comes from the host's files. When it fails it says why on the console and ends
+ * the VM.
  */
 #pragma once
 
