@@ -18,6 +18,7 @@ generator_sources = files(
   'generator/guest.py',
   'generator/headers.py',
   'generator/host.py',
+  'generator/library.py',
   'generator/model.py',
 )
 generator_env = {'PYTHONPATH': meson.current_source_dir(), 'PYTHONDONTWRITEBYTECODE': '1'}
@@ -53,5 +54,38 @@ foreach api, needs : {
       'remote': declare_dependency(sources: [outputs[0], outputs[1]], include_directories: here),
       'dispatch': declare_dependency(sources: [outputs[2], outputs[3]], include_directories: here),
     },
+  }
+endforeach
+
+# The libraries on libcuda's connection. Each is built if the toolkit has its header.
+cuda_libraries = {}
+foreach name, header : {
+  'cublas': 'cublas_api.h',
+  'cublaslt': 'cublasLt.h',
+  'cudnn': 'cudnn.h',
+  'cufft': 'cufft.h',
+  'curand': 'curand.h',
+  'cusolver': 'cusolverDn.h',
+  'cusparse': 'cusparse.h',
+}
+  if not have_cuda or not fs.exists(cuda_root / 'include' / header) or not fs.exists('api' / name + '.api')
+    continue
+  endif
+  cuda_libraries += {
+    name: custom_target(
+      name + '-forwarding',
+      input: 'api' / name + '.api',
+      output: [
+        name + '-remote.h',
+        name + '-remote.c',
+        name + '-dispatch.h',
+        name + '-dispatch.c',
+        name + '-exports.c',
+        name + '.map',
+      ],
+      command: [generate, '-I', cuda_root / 'include', '@INPUT@', '@OUTPUT@'],
+      env: generator_env,
+      depend_files: [generator_sources, 'api' / name + '-private.h'],
+    ),
   }
 endforeach

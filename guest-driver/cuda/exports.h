@@ -17,10 +17,3 @@ extern const size_t vgpu_n_entry_points;
 
 /* NULL for a code that CUDA does not have. */
 const char *vgpu_error_name(CUresult error);
-
-static inline const char *vgpu_error_text(CUresult error)
-{
-    const char *name = vgpu_error_name(error);
-
-    return name ? name : "an unknown error";
-}

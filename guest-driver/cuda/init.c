@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Initialization, and the calls that work before it. */
+#include <dlfcn.h>
+
 #include "guest-driver/cuda/exports.h"
 
 CUresult cuInit(unsigned int Flags)
@@ -61,6 +63,16 @@ CUresult cuGetErrorString(CUresult error, const char **pStr)
     return CUDA_SUCCESS;
 }
 
+/* NVIDIA's compilers ask for a table too, and work just as well when they get none. */
+static bool manages_without(const void *caller)
+{
+    Dl_info object;
+
+    return dladdr(caller, &object) &&
+           (strstr(object.dli_fname, "libnvrtc") || strstr(object.dli_fname, "libnvJitLink") ||
+            strstr(object.dli_fname, "libnvvm"));
+}
+
 CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)
 {
     static atomic_bool said;
@@ -68,7 +80,7 @@ CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTable
     (void)pExportTableId;
     if (ppExportTable)
         *ppExportTable = NULL;
-    if (!atomic_exchange(&said, true))
+    if (!manages_without(__builtin_return_address(0)) && !atomic_exchange(&said, true))
         vgpu_report("this program has NVIDIA's CUDA runtime linked in statically, or another "
                     "library that needs the driver's private tables (cuGetExportTable); rebuild "
                     "it under `vgpu run`, or with `nvcc -cudart=shared`");

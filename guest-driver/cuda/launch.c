@@ -9,6 +9,7 @@
 #include <alloca.h>
 
 #include "guest-driver/cuda/function.h"
+#include "guest-driver/cuda/signature.h"
 
 /* A shape is a hash in the upper bits, and the most shared memory accepted with it in the lower. */
 #define SHARED_MASK ((UINT64_C(1) << 20) - 1)
@@ -25,15 +26,9 @@ __attribute__((constructor)) static void read_environment(void)
     launches_block = blocking && *blocking == '1';
 }
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 32;
-}
-
 static uint64_t mix_dims(uint64_t hash, const uint32_t dims[3])
 {
-    return mix(mix(hash, (uint64_t)dims[0] << 32 | dims[1]), dims[2]);
+    return vgpu_mix(vgpu_mix(hash, (uint64_t)dims[0] << 32 | dims[1]), dims[2]);
 }
 
 /* The rest of an attribute's value is often not initialized. */
@@ -43,7 +38,7 @@ static uint64_t mix_attribute(uint64_t hash, const CUlaunchAttribute *attribute,
     uint32_t words[3];
 
     memcpy(words, &attribute->value, sizeof words);
-    hash = mix(hash, attribute->id);
+    hash = vgpu_mix(hash, attribute->id);
     switch (attribute->id) {
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
     case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
@@ -51,13 +46,13 @@ static uint64_t mix_attribute(uint64_t hash, const CUlaunchAttribute *attribute,
     case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
         return words[0] ? mix_dims(hash, launch->grid) : hash;
     case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
-        return mix(hash, attribute->value.accessPolicyWindow.num_bytes);
+        return vgpu_mix(hash, attribute->value.accessPolicyWindow.num_bytes);
     case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
-        return mix(hash, (uint16_t)words[0]);
+        return vgpu_mix(hash, (uint16_t)words[0]);
     case CU_LAUNCH_ATTRIBUTE_IGNORE:
         return hash;
     default:
-        return mix(hash, words[0]);
+        return vgpu_mix(hash, words[0]);
     }
 }
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What a caller hears of a command's status. cuda-policy.h has the rules. */
 #include "guest-driver/cuda/driver.h"
-#include "guest-driver/cuda/exports.h"
 
 VGPU_THREAD_LOCAL CUstream vgpu_default_stream;
 
@@ -49,7 +48,6 @@ static bool is_lasting(CUresult status)
     case CUDA_ERROR_MPS_RPC_FAILURE:
     case CUDA_ERROR_MPS_CLIENT_TERMINATED:
     case CUDA_ERROR_EXTERNAL_DEVICE:
-    case CUDA_ERROR_UNKNOWN:
         return true;
     default:
         return false;
@@ -59,11 +57,17 @@ static bool is_lasting(CUresult status)
 static CUresult with_posted_failure(CUresult own)
 {
     uint32_t opcode;
-    CUresult posted = as_cuda(vgpu_link_take_failure(&opcode));
+    int32_t status = vgpu_link_take_failure(&opcode);
 
-    if (posted && !is_lasting(posted))
-        vgpu_report("%s had returned when it failed with %s; this wait reports that",
-                    vgpu_cuda_command_name(opcode), vgpu_error_text(posted));
+    if (!status)
+        return own;
+
+    /* A library's code means nothing to a caller of CUDA. */
+    bool is_cuda = opcode >> 16 == VGPU_MODULE_cuda;
+    CUresult posted = is_cuda ? as_cuda(status) : CUDA_ERROR_UNKNOWN;
+    if (!is_cuda || !is_lasting(posted))
+        vgpu_report("%s had returned when it failed with code %d; this wait reports that",
+                    vgpu_command_name(opcode), is_cuda ? (int)posted : status);
     return own ? own : posted;
 }
 

@@ -32,6 +32,9 @@ typedef struct VgpuCall {
 extern VGPU_THREAD_LOCAL VgpuChannel vgpu_channel;
 extern _Atomic uint32_t vgpu_posted;
 
+extern bool vgpu_tracing;
+
+void vgpu_trace(uint32_t opcode, uint64_t bytes, bool waited, uint64_t waited_ns);
 int32_t vgpu_channel_make_room(uint32_t size);
 void vgpu_channel_kick(void);
 int32_t vgpu_call_spill(VgpuCall *call, uint64_t request_size, uint64_t reply_size);
@@ -82,6 +85,8 @@ static inline int32_t vgpu_call_end(VgpuCall *call, bool wait)
     if (wait || call->spill.request.start)
         return vgpu_call_await(call);
 
+    if (__builtin_expect(vgpu_tracing, 0))
+        vgpu_trace(call->command->opcode, call->size, false, 0);
     call->command->flags = 0;
     call->command->turn = atomic_fetch_add_explicit(&vgpu_posted, 1, memory_order_relaxed);
     vgpu_channel_publish(call->size);

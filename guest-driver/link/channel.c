@@ -108,6 +108,7 @@ int32_t vgpu_call_await(VgpuCall *call)
     VgpuChannel *channel = &vgpu_channel;
     VgpuRing *ring = channel->ring;
     bool spilled = call->spill.request.start != 0;
+    uint64_t started = vgpu_tracing ? vgpu_now_ns() : 0;
 
     call->command->flags = VGPU_COMMAND_WAITS | (spilled ? VGPU_COMMAND_SPILLED : 0);
     call->command->turn = atomic_load_explicit(&vgpu_posted, memory_order_relaxed);
@@ -119,6 +120,10 @@ int32_t vgpu_call_await(VgpuCall *call)
         vgpu_spin_learn(&channel->spinner);
     }
     channel->replies++;
+    if (vgpu_tracing)
+        vgpu_trace(call->command->opcode,
+                   (spilled ? call->spill.request.size : call->size) + ring->reply_size, true,
+                   vgpu_now_ns() - started);
     call->reply = vgpu_cursor(spilled ? call->request.end : ring->reply, ring->reply_size);
     call->has_output = ring->reply_flags & VGPU_REPLY_OUTPUT;
     return ring->status;

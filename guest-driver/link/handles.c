@@ -46,6 +46,7 @@ void vgpu_handle_free(uint64_t handle)
         !atomic_compare_exchange_strong(&vgpu_handle_slots[slot].kind, &kind, 0))
         return;
     free(atomic_exchange(&vgpu_handle_slots[slot].data, NULL));
+    free(atomic_exchange(&vgpu_handle_slots[slot].state, NULL));
 
     pthread_mutex_lock(&lock);
     if (n_free++)

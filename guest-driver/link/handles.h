@@ -9,7 +9,8 @@
 typedef struct VgpuHandleSlot {
     _Atomic uint32_t kind; /* 0 when free; not kept for the worker's slots */
     uint32_t next_free;
-    _Atomic(void *) data; /* the library's own, from malloc(); freed with the handle */
+    _Atomic(void *) data;              /* the library's own, from malloc(); freed with the handle */
+    _Atomic(struct VgpuState *) state; /* what signatures know of it; freed likewise */
 } VgpuHandleSlot;
 
 extern VgpuHandleSlot vgpu_handle_slots[VGPU_HANDLE_SLOTS];

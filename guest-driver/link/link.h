@@ -49,6 +49,10 @@ int32_t vgpu_link_fence(void);
 /* Clears and returns the status of the first posted command that failed, or 0. */
 int32_t vgpu_link_take_failure(uint32_t *opcode);
 
+/* `names` is indexed by the number of a command within the module. */
+void vgpu_link_name_commands(uint32_t module, const char *const *names, size_t count);
+const char *vgpu_command_name(uint32_t opcode);
+
 /*
  * Starts, once, the thread that hands the worker's callbacks to `handler`, one at a time and in
  * order. The handler may make calls. It is called with NULL when the worker is gone.

@@ -11,6 +11,7 @@ link_library = static_library(
   'handles.c',
   'link.c',
   'parallel-copy.c',
+  'trace.c',
   'transport-unix.c',
   'transport-virtio.c',
   c_args: guest_c_args,

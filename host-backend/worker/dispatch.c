@@ -41,14 +41,25 @@ static const VgpuServeFunc core_commands[] = {
 
 static const VgpuModule core_module = {0, G_N_ELEMENTS(core_commands), core_commands};
 
+static const VgpuModule *find_module(uint32_t number)
+{
+    const VgpuBackend *backend = vgpu_connection.backend;
+
+    if (number == backend->module->number)
+        return backend->module;
+    if (number == core_module.number)
+        return &core_module;
+    return backend->find_module ? backend->find_module(number) : NULL;
+}
+
 int32_t vgpu_dispatch(uint32_t opcode, VgpuReader *request, VgpuWriter *reply)
 {
-    const VgpuModule *module = opcode >> 16 ? vgpu_connection.backend->module : &core_module;
-    uint32_t number = opcode - VGPU_OPCODE(module->number, 0);
+    const VgpuModule *module = find_module(opcode >> 16);
+    uint32_t number = opcode & UINT16_MAX;
 
     if (vgpu_connection.closed)
         return VGPU_STATUS_LOST;
-    if (number >= module->n_commands || !module->commands[number])
+    if (!module || number >= module->n_commands || !module->commands[number])
         return VGPU_STATUS_UNSUPPORTED;
     return module->commands[number](request, reply);
 }

@@ -16,6 +16,24 @@ foreach api : generated.keys()
   subdir(api)
 endforeach
 
+foreach name, outputs : cuda_libraries
+  # Thousands of decoders, each dwarfed by the call that it makes: small matters more than fast.
+  worker_backends += declare_dependency(
+    sources: outputs[2],
+    link_whole: static_library(
+      name + '-dispatch',
+      outputs[2],
+      outputs[3],
+      c_args: ['-fno-inline', '-Wno-deprecated-declarations'],
+      dependencies: [protocol, glib, cuda_headers],
+      override_options: ['optimization=1', 'debug=false'],
+    ),
+  )
+  if fs.is_dir(name)
+    subdir(name)
+  endif
+endforeach
+
 worker = executable(
   'vgpu-worker',
   worker_core,

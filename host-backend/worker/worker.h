@@ -38,6 +38,8 @@ typedef struct VgpuBackend {
     VgpuRange blobs;
     VgpuRange devices[VGPU_DEVICE_RANGES];
     const VgpuModule *module;
+    /* Optional: any other module that it serves, or NULL. */
+    const VgpuModule *(*find_module)(uint32_t number);
     /* Loads the host's library. It runs before a guest is known, so slow work is free here. */
     gboolean (*start)(const VgpuWorkerOptions *options, GError **error);
     /* Optional: runs after the guest has gone, just before the process exits. */

@@ -4,12 +4,25 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
-from . import exports, guest, host
+from . import exports, guest, host, library
 from .code import render
 from .headers import GeneratorError
 from .model import Api, load_api
+
+
+def _emitters(api: Api, include: Path) -> dict[str, Callable[[Api], Iterable[str]]]:
+    is_library = bool(api.annotations.soname)
+    return {
+        "-remote.h": guest.header,
+        "-remote.c": library.source if is_library else guest.source,
+        "-dispatch.h": host.header,
+        "-dispatch.c": host.source,
+        "-exports.c": partial(library.exports if is_library else exports.source, include=include),
+        ".map": library.version_script,
+    }
 
 
 def main() -> None:
@@ -18,19 +31,12 @@ def main() -> None:
     parser.add_argument("api", type=Path)
     parser.add_argument("outputs", nargs="+", type=Path)
     args = parser.parse_args()
-    emitters: dict[str, Callable[[Api], Iterable[str]]] = {
-        "remote.h": guest.header,
-        "remote.c": guest.source,
-        "dispatch.h": host.header,
-        "dispatch.c": host.source,
-        "exports.c": lambda api: exports.source(api, args.includes[-1]),
-    }
     try:
         api = load_api(args.api, [f"-I{folder}" for folder in args.includes])
     except GeneratorError as error:
         sys.exit(str(error))
     for output in args.outputs:
-        emit = emitters[output.name.removeprefix(f"{api.module}-")]
+        emit = _emitters(api, args.includes[-1])[output.name.removeprefix(api.module)]
         output.write_text(render(emit(api)), encoding="utf-8")
 
 

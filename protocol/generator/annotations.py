@@ -4,13 +4,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
 from .headers import GeneratorError
 
-FLAGS = {"post", "sync", "guest", "host"}
+FLAGS = {"post", "sync", "guest", "host", "learn", "memo", "contextless"}
 BUFFER_ROLES = ("in", "out", "inout", "result")
-ROLES = {*BUFFER_ROLES, "new", "drop", "blob", "value", "host", "status", "handle", "null"}
+ANYWHERE_ROLES = ("any_in", "any_out", "any_inout")
+ROLES = {*BUFFER_ROLES, *ANYWHERE_ROLES}
+ROLES |= {"new", "drop", "blob", "value", "host", "status", "handle", "null"}
 _ROLE = re.compile(r"(?P<name>\w+)(?:\[(?P<count>[^]]+)\]|\((?P<value>[^?]+)\))?(?:\?(?P<if>.+))?")
 
 
@@ -43,6 +46,10 @@ class Call:
     """Each flag, with its condition or ""."""
     roles: dict[str, Role]
     alias: str
+    sets: tuple[str, ...]
+    """The handle that the call changes, and then the parameters that say what in it."""
+    usual_roles: dict[str, Role]
+    """From the last `params` line."""
 
 
 @dataclass
@@ -50,6 +57,12 @@ class Annotations:
     module: str = ""
     number: int = 0
     status: str = ""
+    soname: str = ""
+    """Empty unless the module is a library on libcuda's connection."""
+    prefixes: tuple[str, ...] = ()
+    errors: dict[str, str] = field(default_factory=dict)
+    usual_roles: dict[str, Role] = field(default_factory=dict)
+    numbers: dict[int, str] = field(default_factory=dict)
     defines: list[str] = field(default_factory=list)
     includes: list[str] = field(default_factory=list)
     refused_headers: list[str] = field(default_factory=list)
@@ -84,17 +97,30 @@ def _roles(words: list[str]) -> dict[str, Role]:
     return roles
 
 
-def _call(where: str, number: str, name: str, words: list[str]) -> Call:
-    flags, alias, rest = {}, "", []
-    for word in words:
+def _family(pattern: str) -> list[str]:
+    """Expands braces as a shell does."""
+    choices = [part.split(",") for part in re.split(r"[{}]", pattern)]
+    return ["".join(parts) for parts in product(*choices)]
+
+
+def _calls(api: Annotations, where: str, words: list[str]) -> Iterator[Call]:
+    first, pattern, *options = words
+    flags, settings, rest = {}, {}, []
+    for word in options:
         flag, _, condition = word.partition("?")
+        key, _, value = word.partition("=")
         if flag in FLAGS:
             flags[flag] = condition
-        elif word.startswith("alias="):
-            alias = word.removeprefix("alias=")
+        elif key in ("alias", "sets"):
+            settings[key] = value
         else:
             rest.append(word)
-    return Call(where, name, None if number == "-" else int(number), flags, _roles(rest), alias)
+    names = _family(pattern)
+    aliases = _family(settings["alias"]) if "alias" in settings else [""] * len(names)
+    sets = tuple(settings["sets"].split(":")) if "sets" in settings else ()
+    for index, (name, alias) in enumerate(zip(names, aliases, strict=True)):
+        number = None if first == "-" else int(first) + index
+        yield Call(where, name, number, flags, _roles(rest), alias, sets, api.usual_roles)
 
 
 def _handle(name: str, kind: str, words: list[str]) -> Handle:
@@ -107,9 +133,10 @@ def _handle(name: str, kind: str, words: list[str]) -> Handle:
 
 
 def _add_call(api: Annotations, call: Call) -> None:
-    for other in api.calls.values():
-        if other.name == call.name or (call.number is not None and other.number == call.number):
-            raise ValueError(f"{call.name} repeats the name or the number of {other.where}")
+    if call.name in api.calls:
+        raise ValueError(f"{call.name} is at {api.calls[call.name].where} already")
+    if call.number is not None and api.numbers.setdefault(call.number, call.name) != call.name:
+        raise ValueError(f"{call.name} has the number of {api.numbers[call.number]}")
     api.calls[call.name] = call
 
 
@@ -129,8 +156,15 @@ def _read_line(api: Annotations, where: str, words: list[str]) -> None:
             api.handles[name] = _handle(name, kind, options)
         case ["struct", name, *rules]:
             api.structs[name] = _roles(rules)
-        case [number, name, *rest] if number == "-" or number.isdigit():
-            _add_call(api, _call(where, number, name, rest))
+        case ["library", soname, *prefixes]:
+            api.soname, api.prefixes = soname, tuple(prefixes)
+        case ["errors", *codes]:
+            api.errors = dict(code.split("=") for code in codes)
+        case ["params", *rules]:
+            api.usual_roles = _roles(rules)
+        case [number, _, *_] if number == "-" or number.isdigit():
+            for call in _calls(api, where, words):
+                _add_call(api, call)
         case _:
             raise ValueError(f"{' '.join(words)} is not a directive or a call")
 

@@ -61,7 +61,7 @@ def _request(api: Api, command: Command) -> Iterator[str]:
 
 def _reply(command: Command) -> Iterator[str]:
     for role, guard in (("inout", ""), ("result", ""), ("out", "if (!status_) ")):
-        for p in command.having(role):
+        for p in command.replying(role):
             yield f"{guard}vgpu_get(&call_.reply, {p.name}, {p.name}_count_, sizeof({p.element}));"
 
 
@@ -110,9 +110,16 @@ def header(api: Api) -> Iterator[str]:
     yield from ("#pragma once", "#include <stdint.h>", *api.preamble())
     for command in api.commands:
         yield f"{command.stub.prototype(f'remote_{command.name}')};"
-        if "post" in command.flags:
+        if command.may_skip_wait:
             yield f"{command.stub.prototype(f'post_{command.name}')};"
-    yield f"const char *vgpu_{api.module}_command_name(uint32_t opcode);"
+
+
+def command_names(api: Api, register: str) -> Iterator[str]:
+    """Tells the link what the module's commands are called, for traces and late failures."""
+    names = [f'[{command.number}] = "{command.name}",' for command in api.commands]
+    yield from block("static const char *const names[] =", names, "};")
+    call = f"{register}({api.annotations.number}, names, sizeof names / sizeof *names);"
+    yield from block("__attribute__((constructor)) static void name_commands(void)", [call])
 
 
 def source(api: Api) -> Iterator[str]:
@@ -122,7 +129,4 @@ def source(api: Api) -> Iterator[str]:
     yield f'#include "{api.module}-policy.h"'
     for command in api.commands:
         yield from _stubs(api, command)
-    cases = [f'case {command.number}: return "{command.name}";' for command in api.commands]
-    switch = block(f"switch (opcode - VGPU_OPCODE({api.annotations.number}, 0))", cases)
-    head = f"const char *vgpu_{api.module}_command_name(uint32_t opcode)"
-    yield from block(head, [*switch, 'return "an unknown call";'])
+    yield from command_names(api, "vgpu_link_name_commands")

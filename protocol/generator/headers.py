@@ -2,7 +2,7 @@
 """Reads C headers with libclang into plain records of functions, structures and constants."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from clang import cindex
@@ -26,6 +26,14 @@ class CType:
     """What a pointer points to, or an array's element."""
     length: int = 0
     fields: tuple["Variable", ...] = ()
+
+    def writable(self) -> "CType":
+        """The type without its own const, if it has one."""
+        if not self.const:
+            return self
+        trailing = self.spelling.endswith("const")
+        plain = self.spelling[: -len("const")] if trailing else self.spelling.removeprefix("const ")
+        return replace(self, spelling=plain.strip(), const=False)
 
     def declare(self, name: str) -> str:
         if "(" in self.spelling or "[" in self.spelling:
@@ -106,7 +114,13 @@ class _Types:
 
 def _params(types: _Types, function: Any) -> Iterator[Variable]:
     for index, param in enumerate(function.get_arguments()):
-        yield Variable(param.spelling or f"arg{index}", types.convert(param.type))
+        ctype = types.convert(param.type)
+        if ctype.shape == "array":  # a parameter's array is a pointer
+            written = param.type if param.type.kind.name.endswith("ARRAY") else None
+            element = types.convert((written or param.type.get_canonical()).element_type)
+            spelling = f"{element.spelling} *"
+            ctype = CType(spelling, f"{element.canonical} *", "pointer", False, 8, element)
+        yield Variable(param.spelling or f"arg{index}", ctype)
 
 
 def read_headers(includes: Sequence[str], flags: Sequence[str]) -> Headers:

@@ -53,6 +53,8 @@ def _decode_buffer(param: Param, bit: int) -> Iterator[str]:
     name, size = param.name, f"sizeof({param.element})"
     given, count = f"(present_ >> {bit} & 1)", f"{name}_count_"
     source = "vgpu_claim(request_, " if param.role == "in" else "vgpu_scratch("
+    if param.anywhere:
+        yield f"const uint64_t {name}_address_ = vgpu_get_u64(request_);"
     yield f"const uint64_t {count} = {given} ? (uint64_t)({param.count}) : 0;"
     yield f"__typeof__({param.element}) *{name} = {given} ? {source}{count}, {size}) : NULL;"
     yield f"if ({given} && !{name}) return VGPU_STATUS_BAD_VALUE;"
@@ -73,7 +75,7 @@ def _decode(command: Command) -> Iterator[str]:
         elif param.role == "string":
             yield f"const char *{name} = vgpu_get_string(request_);"
         elif handle is None:
-            yield f"{param.type.declare(name).removeprefix('const ')} = {{0}};"
+            yield f"{param.type.writable().declare(name)} = {{0}};"
             yield f"vgpu_get(request_, &{name}, 1, sizeof {name});"
         else:
             yield f"const uint64_t {name}_wire_ = vgpu_get_u64(request_);"
@@ -93,6 +95,8 @@ def _decode(command: Command) -> Iterator[str]:
 def _argument(param: Param) -> str:
     if param.holds_status:
         return "&status_"
+    if param.anywhere:
+        return f"{param.name} ? {param.name} : (void *){param.name}_address_"
     if param.role == "new":
         return f"{param.name}_wire_ ? &{param.name} : NULL"
     return param.argument if param.role == "host" else param.name
@@ -119,7 +123,7 @@ def _body(api: Api, command: Command) -> Iterator[str]:
     for role in ("inout", "result", "out"):
         if role == "out" and command.having("out"):
             yield "if (status_) return status_;"
-        for p in command.having(role):
+        for p in command.replying(role):
             leaving = [_leave(command, site, f"{p.name}[i_]") for site in p.sites]
             yield from each(f"{p.name}_count_", leaving)
             yield f"vgpu_put(reply_, {p.name}, {p.name}_count_, sizeof({p.element}));"
@@ -167,3 +171,9 @@ def source(api: Api) -> Iterator[str]:
     yield from block("static const VgpuServeFunc commands[] =", table, "};")
     fields = f"{api.annotations.number}, G_N_ELEMENTS(commands), commands"
     yield f"const VgpuModule vgpu_{api.module}_module = {{{fields}}};"
+    if soname := api.annotations.soname:
+        yield '#include "host-backend/worker/cuda/libraries.h"'
+        offer = (
+            f'vgpu_library_offer(&vgpu_{api.module}_module, "{soname}", vgpu_{api.module}_load);'
+        )
+        yield from block("__attribute__((constructor)) static void offer(void)", [offer])

@@ -11,7 +11,15 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from .annotations import BUFFER_ROLES, Annotations, Call, Handle, Role, read_annotations
+from .annotations import (
+    ANYWHERE_ROLES,
+    BUFFER_ROLES,
+    Annotations,
+    Call,
+    Handle,
+    Role,
+    read_annotations,
+)
 from .headers import CType, Function, GeneratorError, Headers, Variable, read_headers
 
 PRIVATE_PREFIX = "vgpu"
@@ -46,6 +54,8 @@ class Param:
     sites: tuple[Site, ...] = ()
     holds_status: bool = False
     """The library returns this `new` handle, and puts its status in the parameter."""
+    anywhere: bool = False
+    """A buffer that travels only from the program's own memory; any other address precedes it."""
 
     @property
     def is_buffer(self) -> bool:
@@ -61,7 +71,7 @@ class Param:
         target = self.type.target
         if target is None or target.shape == "void":
             return "uint8_t"
-        return target.spelling.removeprefix("const ") if target.const else target.spelling
+        return target.writable().spelling
 
     @property
     def count(self) -> str:
@@ -77,6 +87,12 @@ class Command:
     """As the guest's stub is called."""
     params: tuple[Param, ...]
     flags: dict[str, str]
+    sets: tuple[str, ...] = ()
+
+    @property
+    def may_skip_wait(self) -> bool:
+        """Whether it has a post_NAME stub."""
+        return not self.flags.keys().isdisjoint(("post", "learn", "memo"))
 
     @property
     def name(self) -> str:
@@ -95,6 +111,9 @@ class Command:
         plain = self.having("value", "handle", "drop", "new", "string", "blob")
         return plain + sorted(self.having(*BUFFER_ROLES), key=lambda p: p.argument.startswith("*"))
 
+    def replying(self, role: str) -> list[Param]:
+        return [p for p in self.wire_order if p.role == role]
+
 
 @dataclass(frozen=True)
 class Api:
@@ -109,7 +128,8 @@ class Api:
     @property
     def library_functions(self) -> list[Function]:
         """The API's own functions: those that share a prefix with its commands."""
-        prefixes = tuple({c.name[:2] for c in self.commands if not c.name.startswith("vgpu")})
+        public = (c.name for c in self.commands if not c.name.startswith(PRIVATE_PREFIX))
+        prefixes = self.annotations.prefixes or tuple({name[:2] for name in public})
         return [f for f in self.headers.functions.values() if f.name.startswith(prefixes)]
 
     def preamble(self) -> list[str]:
@@ -119,6 +139,7 @@ class Api:
             name, _, value = define.partition("=")
             lines += [f"#ifndef {name}", f"#define {name} {value}", "#endif"]
         lines += [f'#include "{header}"' for header in self.annotations.includes]
+        lines += [f"#define VGPU_MODULE_{self.module} {self.annotations.number}u"]
         return lines + [
             f"#define {h.constant} {h.kind}u" for h in self.annotations.handles.values()
         ]
@@ -176,22 +197,27 @@ class _Binder:
             elif rule.name != "value":
                 raise GeneratorError(f"{element.spelling}{path} cannot be {rule.name}")
 
-    def usual_role(self, ctype: CType) -> Role:
-        target = ctype.target
+    def usual_role(self, call: Call, variable: Variable) -> Role:
+        ctype, target = variable.type, variable.type.target
         if self.handle(ctype):
             return Role("handle")
         if ctype.shape != "pointer" and not any(self.leaves(ctype, "", False)):
             return Role("value")
         if target and target.canonical == "char" and target.const:
             return Role("string")
+        for pattern, role in call.usual_roles.items():
+            if target and not self.handle(target) and fnmatchcase(variable.name, pattern):
+                return role
         if target and target.shape not in ("void", "function") and target.canonical != "char":
             return Role("in" if target.const else "out")
         raise GeneratorError("needs a role")
 
-    def param(self, function: Function, variable: Variable, role: Role | None) -> Param:
+    def param(self, call: Call, function: Function, variable: Variable) -> Param:
         ctype = variable.type
-        role = role or self.usual_role(ctype)
+        role = call.roles.get(variable.name) or self.usual_role(call, variable)
         param = Param(variable.name, ctype, role.name, role.argument)
+        if role.name in ANYWHERE_ROLES:
+            param = replace(param, role=role.name.removeprefix("any_"), anywhere=True)
         if role.name == "status":
             result = function.result
             ctype = CType(f"{result.spelling} *", "", "pointer", False, 8, result)
@@ -208,18 +234,19 @@ class _Binder:
         return param
 
     def command(self, number: int, call: Call, function: Function) -> Command:
-        unknown = call.roles.keys() - {p.name for p in function.params}
+        unknown = {*call.roles, *call.sets} - {p.name for p in function.params}
         if unknown:
             raise GeneratorError(f"has no parameter {', '.join(sorted(unknown))}")
         params = []
         for variable in function.params:
             try:
-                params.append(self.param(function, variable, call.roles.get(variable.name)))
+                params.append(self.param(call, function, variable))
             except GeneratorError as error:
                 raise GeneratorError(f"{variable.name}: {error}") from error
         stub = Function(call.name, self.status, tuple(Variable(p.name, p.type) for p in params))
-        command = Command(number, function, stub, tuple(params), call.flags)
-        if "post" in call.flags and command.having("out", "inout", "result"):
+        command = Command(number, function, stub, tuple(params), call.flags, call.sets)
+        outputs = [p for p in command.having("out", "inout", "result") if not p.anywhere]
+        if outputs and call.flags.keys() & {"post", "learn"}:
             raise GeneratorError("has outputs, so it cannot be posted")
         return command
 

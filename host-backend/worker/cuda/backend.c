@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "host-backend/worker/cuda/libraries.h"
+
 #define TIB (UINT64_C(1) << 40)
 /* The driver takes most addresses from mmap(), and so from just below whatever is mapped. */
 #define MAPPED_START (64 * TIB)
@@ -75,6 +77,7 @@ const VgpuBackend vgpu_cuda_backend = {
     .blobs = {48 * TIB, 4 * TIB},
     .devices = {{LOW_START, LOW_END - LOW_START}, {MAPPED_START, MAPPED_END - MAPPED_START}},
     .module = &vgpu_cuda_module,
+    .find_module = vgpu_library_find,
     .start = start,
     .stop = stop,
 };

@@ -6,6 +6,7 @@ worker_backends += declare_dependency(
     'graphs.c',
     'ipc.c',
     'kernels.c',
+    'libraries.c',
     'modules.c',
     'pointers.c',
   ),

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+#include "host-backend/worker/cuda/libraries.h"
+
+#include <dlfcn.h>
+
+#define MAX_MODULES 32
+
+typedef struct Library {
+    const VgpuModule *module;
+    const char *soname;
+    void (*load)(void *library);
+    GOnce opened;
+} Library;
+
+static Library libraries[MAX_MODULES];
+
+void vgpu_library_offer(const VgpuModule *module, const char *soname, void (*load)(void *library))
+{
+    g_assert(module->number < MAX_MODULES);
+    libraries[module->number] = (Library){module, soname, load, G_ONCE_INIT};
+}
+
+static void *open_library(void *data)
+{
+    Library *library = data;
+    void *handle = dlopen(library->soname, RTLD_NOW);
+
+    if (!handle) {
+        /* This reaches the guest's stderr. */
+        g_printerr("vgpu: the program needs %s, and the host cannot load it (%s); install it "
+                   "there, or name its folder in vgpud's --library-path\n",
+                   library->soname, dlerror());
+        return NULL;
+    }
+    library->load(handle);
+    return library;
+}
+
+const VgpuModule *vgpu_library_find(uint32_t number)
+{
+    Library *library = &libraries[number % MAX_MODULES];
+
+    if (number >= MAX_MODULES || !library->module)
+        return NULL;
+    return g_once(&library->opened, open_library, library) ? library->module : NULL;
+}

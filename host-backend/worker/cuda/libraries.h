@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* The libraries that sit on CUDA. The host's copy of each is opened at its first command. */
+#pragma once
+
+#include "host-backend/worker/worker.h"
+
+/* Each generated module calls this before main(). */
+void vgpu_library_offer(const VgpuModule *module, const char *soname, void (*load)(void *library));
+
+/* NULL if there is no such module, or the host lacks its library. */
+const VgpuModule *vgpu_library_find(uint32_t number);
