@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* `vgpu`: picks a subcommand. */
-#include <locale.h>
 #include <stdlib.h>
 
 #include "host-backend/cli/command.h"
+#include "host-backend/common/startup.h"
 
 typedef struct Command {
     const char *name;
@@ -33,8 +33,7 @@ static void print_help(void)
 
 int main(int argc, char **argv)
 {
-    (void)setlocale(LC_CTYPE, "");
-    g_set_prgname("vgpu");
+    vgpu_start_program("vgpu");
 
     if (argc < 2)
         vgpu_usage_error("name a command");

@@ -6,13 +6,13 @@
  * one's way: it may die or restart, and only new connections notice.
  */
 #include <glib-unix.h>
-#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
 #include "host-backend/common/error.h"
 #include "host-backend/common/layout.h"
+#include "host-backend/common/startup.h"
 #include "host-backend/daemon/config.h"
 #include "host-backend/daemon/listener.h"
 #include "host-backend/daemon/runtime-dir.h"
@@ -180,8 +180,7 @@ int main(int argc, char **argv)
     g_autoptr(GPtrArray) tenants = vgpu_tenants_new();
     g_autoptr(GError) error = NULL;
 
-    (void)setlocale(LC_CTYPE, "");
-    g_set_prgname("vgpud");
+    vgpu_start_program("vgpud");
     g_log_set_default_handler(write_log, NULL);
 
     if (!parse_options(argc, argv, &error)) {

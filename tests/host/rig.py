@@ -37,7 +37,7 @@ def is_running(pid):
 
 def run(*command, **options):
     options.setdefault("stdin", subprocess.DEVNULL)
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
 
 
 def succeed(*command, **options):
