@@ -8,6 +8,12 @@
 #define SOCKET_VARIABLE "VGPU_SOCKET"
 #define NVCC_VARIABLE "NVCC_APPEND_FLAGS"
 #define NVCC_FLAG "-cudart=shared"
+#define TUNABLES_VARIABLE "GLIBC_TUNABLES"
+/*
+ * With an audit module, glibc sizes static TLS before it has seen the program's libraries, and one
+ * such as jemalloc no longer fits. The room comes out of every thread's stack, so it stays small.
+ */
+#define TLS_TUNABLE "glibc.rtld.optional_static_tls=4096"
 
 typedef struct PathVariable {
     const char *name;
@@ -73,7 +79,15 @@ static GStrv remove_our_settings(GStrv envp)
         if (variable->saved_as && !g_environ_getenv(envp, variable->name))
             envp = move_variable(envp, variable->saved_as, variable->name);
     }
+    envp = remove_entries(envp, TUNABLES_VARIABLE, ":", TLS_TUNABLE);
     return remove_entries(envp, NVCC_VARIABLE, " ", NVCC_FLAG);
+}
+
+static GStrv prepend_entry(GStrv envp, const char *name, const char *entry)
+{
+    g_autofree char *list = g_strjoin(":", entry, g_environ_getenv(envp, name), NULL);
+
+    return g_environ_setenv(envp, name, list, TRUE);
 }
 
 GStrv vgpu_environ_enter_guest(GStrv envp, const char *socket)
@@ -87,11 +101,12 @@ GStrv vgpu_environ_enter_guest(GStrv envp, const char *socket)
             envp = move_variable(envp, variable->name, variable->saved_as);
         if (variable->ours) {
             g_autofree char *ours = vgpu_installed_path(variable->ours);
-            g_autofree char *list =
-                g_strjoin(":", ours, g_environ_getenv(envp, variable->name), NULL);
-            envp = g_environ_setenv(envp, variable->name, list, TRUE);
+
+            envp = prepend_entry(envp, variable->name, ours);
         }
     }
+    /* The last setting wins, so the user can ask for more. */
+    envp = prepend_entry(envp, TUNABLES_VARIABLE, TLS_TUNABLE);
 
     const char *theirs = g_environ_getenv(envp, NVCC_VARIABLE);
     g_autofree char *flags =
@@ -113,6 +128,6 @@ GStrv vgpu_guest_variable_names(void)
     /* A NULL ends each list early. */
     for (gsize i = 0; i < G_N_ELEMENTS(path_variables); i++)
         g_strv_builder_add_many(names, path_variables[i].name, path_variables[i].saved_as, NULL);
-    g_strv_builder_add_many(names, NVCC_VARIABLE, SOCKET_VARIABLE, NULL);
+    g_strv_builder_add_many(names, TUNABLES_VARIABLE, NVCC_VARIABLE, SOCKET_VARIABLE, NULL);
     return g_strv_builder_end(names);
 }

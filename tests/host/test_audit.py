@@ -70,6 +70,21 @@ def test_a_renamed_copy_that_is_needed_after_ours_has_loaded(rig):
     assert load(rig, SONAME, rig.dir / "plugin.so") == 1
 
 
+@pytest.mark.parametrize(
+    ("size", "tunables"), [(4000, ""), (800_000, "glibc.rtld.optional_static_tls=1048576")]
+)
+def test_libraries_with_static_tls_still_load(rig, size, tunables):
+    (rig.dir / "tls.c").write_text(f"__thread char b[{size}]; int get(void) {{ return b[1]; }}")
+    (rig.dir / "main.c").write_text("int get(void); int main(void) { return get(); }")
+    library = rig.dir / "libtls.so"
+    succeed(
+        "cc", "-shared", "-fPIC", "-ftls-model=initial-exec", "tls.c", "-o", library, cwd=rig.dir
+    )
+    succeed("cc", "main.c", library, "-o", "main", cwd=rig.dir)
+    result = rig.run("run", "--socket=x", rig.dir / "main", GLIBC_TUNABLES=tunables)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def test_it_hooks_no_calls(rig):
     listing = succeed("nm", "-Dj", "--defined-only", rig.guest_dir / "libvgpu-audit.so")
     assert listing.split() == ["la_objsearch", "la_version"]

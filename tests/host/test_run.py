@@ -78,8 +78,10 @@ def test_the_programs_end_passes_through(rig, options):
 
 
 def test_the_program_inherits_nothing_extra(rig):
-    inspect = [*SHELL, "/bin/ls /proc/$$/fd; /bin/grep -E 'Sig(Blk|Ign)' /proc/$$/status; umask"]
-    assert rig.run("run", *inspect).stdout == succeed(*inspect)
+    descriptors = ["/bin/ls", "/proc/self/fd"]
+    settings = ["/bin/grep", "-E", "SigBlk|SigIgn|Umask", "/proc/self/status"]
+    for inspect in [descriptors, settings]:
+        assert rig.run("run", *inspect).stdout == succeed(*inspect)
 
 
 def test_it_becomes_the_program_when_a_daemon_runs(rig):
