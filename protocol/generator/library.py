@@ -61,7 +61,7 @@ def _stubs(api: Api, command: Command) -> Iterator[str]:
     body = [
         *(f"(void){param.name};" for param in command.having("host")),
         *block("VgpuArg args_[] =", rows or ["{0}"], "};"),
-        f"return result({call});",
+        f"return own_status_({call});",
     ]
     yield from block(f"static int32_t send_{name}({params})", body)
     yield from block(stub.prototype(f"remote_{name}"), [f"return send_{name}(0{arguments});"])
@@ -79,7 +79,7 @@ def source(api: Api) -> Iterator[str]:
         for cause, statuses in _STATUSES.items()
         for status in statuses
     ]
-    head = "__attribute__((noinline)) static int32_t result(int32_t status)"
+    head = "__attribute__((noinline)) static int32_t own_status_(int32_t status)"
     yield from block(head, [*block("switch (status)", cases), "return status;"])
     for command in api.commands:
         yield from _stubs(api, command)
