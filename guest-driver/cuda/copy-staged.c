@@ -8,6 +8,7 @@
 #include "guest-driver/cuda/host-memory.h"
 
 #define LARGEST_INLINE ((size_t)64 << 10)
+#define MAX_STAGES 8
 #define SLOTS 3
 #define SLOT_SIZE ((uint64_t)4 << 20)
 /* For a copy of a few slots or less, which would otherwise hardly overlap with itself. */
@@ -22,6 +23,8 @@ typedef struct Slot {
 /* One copy at a time uses a stage. Its events tie it to the context of the copy's stream. */
 typedef struct Stage {
     CUcontext context;
+    CUstream stream; /* of its last copy */
+    pthread_t thread;
     Slot slots[SLOTS];
     unsigned next_slot;
     struct Stage *next;
@@ -30,18 +33,35 @@ typedef struct Stage {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Stage *idle_stages;
 
-static Stage *take_idle(CUcontext context)
+/* Whether using the stage could make this copy wait for the work of another stream. */
+static bool is_held_up(Stage *stage, CUstream stream)
+{
+    if (stage->stream == stream &&
+        (stream > CU_STREAM_PER_THREAD || pthread_equal(stage->thread, pthread_self())))
+        return false;
+
+    ERRAND(stage->context);
+    for (Slot *slot = stage->slots; slot < stage->slots + SLOTS; slot++) {
+        if (slot->in_flight && remote_cuEventQuery(slot->done) == CUDA_ERROR_NOT_READY)
+            return true;
+        slot->in_flight = false;
+    }
+    return false;
+}
+
+/* Past MAX_STAGES, waiting is better than pinning ever more memory. */
+static Stage *take_idle(CUcontext context, CUstream stream)
 {
     LOCKED(&lock);
-    Stage **link = &idle_stages;
+    unsigned passed = 0;
 
-    while (*link && (*link)->context != context)
-        link = &(*link)->next;
-
-    Stage *stage = *link;
-    if (stage)
-        *link = stage->next;
-    return stage;
+    for (Stage **link = &idle_stages, *stage; (stage = *link); link = &stage->next) {
+        if (stage->context == context && (++passed == MAX_STAGES || !is_held_up(stage, stream))) {
+            *link = stage->next;
+            return stage;
+        }
+    }
+    return calloc(1, sizeof(Stage));
 }
 
 static void put_back(Stage *stage)
@@ -54,8 +74,16 @@ static void put_back(Stage *stage)
 
 void vgpu_staging_forget(CUcontext context)
 {
-    for (Stage *stage; (stage = take_idle(context));)
-        free(stage);
+    LOCKED(&lock);
+
+    for (Stage **link = &idle_stages, *stage; (stage = *link);) {
+        if (stage->context == context) {
+            *link = stage->next;
+            free(stage);
+        } else {
+            link = &stage->next;
+        }
+    }
 }
 
 /* Returns when the slot exists, and the GPU has finished with it. */
@@ -86,6 +114,14 @@ static uint64_t min(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
+/* How many of `size` fit in the limit: at least one, and at most `wanted`. */
+static uint64_t fit(uint64_t wanted, uint64_t size, uint64_t limit)
+{
+    uint64_t count = size ? min(wanted, limit / size) : 0;
+
+    return count ? count : 1;
+}
+
 static uint64_t parts(uint64_t whole, uint64_t part)
 {
     return (whole - 1) / part + 1;
@@ -96,12 +132,13 @@ static Cut cut(const VgpuCopyPlan *plan)
     const VgpuCopy *copy = &plan->copy;
     bool large = copy->width * copy->height * copy->depth > SLOTS * SLOT_SIZE;
     uint64_t limit = large ? SLOT_SIZE : SMALL_PIECE;
-    Cut pieces = {.plan = plan, .width = min(copy->width, limit), .height = 1, .depth = 1};
+    Cut pieces = {
+        .plan = plan,
+        .width = fit(copy->width, 1, limit),
+        .height = fit(copy->height, copy->width, limit),
+        .depth = fit(copy->depth, copy->width * copy->height, limit),
+    };
 
-    if (pieces.width == copy->width)
-        pieces.height = min(copy->height, limit / pieces.width);
-    if (pieces.width == copy->width && pieces.height == copy->height)
-        pieces.depth = min(copy->depth, limit / (pieces.width * pieces.height));
     pieces.across = parts(copy->width, pieces.width);
     pieces.down = parts(copy->height, pieces.height);
     pieces.count = pieces.across * pieces.down * parts(copy->depth, pieces.depth);
@@ -191,11 +228,15 @@ CUresult vgpu_copy_staged(const VgpuCopyPlan *plan, CUstream stream)
         return copy_inline(plan, stream);
     if (stream > CU_STREAM_PER_THREAD)
         TRY(remote_cuStreamGetCtx(stream, &context));
+    if (!stream)
+        stream = vgpu_default_stream;
 
-    Stage *stage = take_idle(context);
-    if (!stage && !(stage = calloc(1, sizeof *stage)))
+    Stage *stage = take_idle(context, stream);
+    if (!stage)
         return CUDA_ERROR_OUT_OF_MEMORY;
     stage->context = context;
+    stage->stream = stream;
+    stage->thread = pthread_self();
 
     Cut pieces = cut(plan);
     CUresult status = plan->from.kind == VGPU_MEMORY_DEVICE ? download(&pieces, stage, stream)

@@ -19,6 +19,7 @@
     } while (0)
 
 /* Holds a mutex until the end of the block. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
 #define LOCKED(mutex)                                                                              \
     pthread_mutex_t *locked_ __attribute__((cleanup(vgpu_unlock), unused)) = vgpu_lock(mutex)
 

@@ -94,37 +94,6 @@ CUresult vgpu_arguments_pack(const VgpuFunction *function, void **list, void **e
     return CUDA_SUCCESS;
 }
 
-/* More shared memory, or another carve-out, never makes the driver refuse what it has accepted. */
-static void note_change(CUfunction_attribute attribute, int before, int after)
-{
-    bool harmless =
-        attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT ||
-        (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && after > before);
-
-    if (after != before && !harmless)
-        vgpu_functions_forget();
-}
-
-CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)
-{
-    int before = INT32_MAX;
-
-    remote_cuFuncGetAttribute(&before, attrib, hfunc);
-    TRY(remote_cuFuncSetAttribute(hfunc, attrib, value));
-    note_change(attrib, before, value);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev)
-{
-    int before = INT32_MAX;
-
-    remote_cuKernelGetAttribute(&before, attrib, kernel, dev);
-    TRY(remote_cuKernelSetAttribute(attrib, val, kernel, dev));
-    note_change(attrib, before, val);
-    return CUDA_SUCCESS;
-}
-
 CUresult cuFuncGetName(const char **name, CUfunction hfunc)
 {
     size_t size;
@@ -145,55 +114,4 @@ CUresult cuFuncGetName(const char **name, CUfunction hfunc)
 CUresult cuKernelGetName(const char **name, CUkernel hfunc)
 {
     return cuFuncGetName(name, (CUfunction)hfunc);
-}
-
-/* The program's function says how much shared memory a block needs, so the search runs here. */
-static CUresult search_block_size(int *grid, int *best_block, CUfunction function,
-                                  CUoccupancyB2DSize shared_bytes_for, int limit, unsigned flags)
-{
-    int most, warp, processors, best_threads = 0;
-    CUdevice device;
-
-    TRY(cuCtxGetDevice(&device));
-    TRY(cuDeviceGetAttribute(&warp, CU_DEVICE_ATTRIBUTE_WARP_SIZE, device));
-    TRY(cuDeviceGetAttribute(&processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device));
-    TRY(vgpu_handle_kind((uintptr_t)function) == VGPU_KIND_CUkernel
-            ? remote_cuKernelGetAttribute(&most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-                                          (CUkernel)function, device)
-            : remote_cuFuncGetAttribute(&most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
-
-    *grid = *best_block = 0;
-    for (int block = limit && limit < most ? limit : most, blocks; block > 0;
-         block = (block - 1) / warp * warp) {
-        TRY(remote_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-            &blocks, function, block, shared_bytes_for(block), flags));
-        if (blocks * block > best_threads) {
-            best_threads = blocks * block;
-            *best_block = block;
-            *grid = blocks * processors;
-        }
-    }
-    return CUDA_SUCCESS;
-}
-
-CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *minGridSize, int *blockSize,
-                                                   CUfunction func,
-                                                   CUoccupancyB2DSize blockSizeToDynamicSMemSize,
-                                                   size_t dynamicSMemSize, int blockSizeLimit,
-                                                   unsigned int flags)
-{
-    if (blockSizeToDynamicSMemSize && minGridSize && blockSize && blockSizeLimit >= 0)
-        return search_block_size(minGridSize, blockSize, func, blockSizeToDynamicSMemSize,
-                                 blockSizeLimit, flags);
-    return remote_cuOccupancyMaxPotentialBlockSizeWithFlags(minGridSize, blockSize, func, NULL,
-                                                            dynamicSMemSize, blockSizeLimit, flags);
-}
-
-CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func,
-                                          CUoccupancyB2DSize blockSizeToDynamicSMemSize,
-                                          size_t dynamicSMemSize, int blockSizeLimit)
-{
-    return cuOccupancyMaxPotentialBlockSizeWithFlags(minGridSize, blockSize, func,
-                                                     blockSizeToDynamicSMemSize, dynamicSMemSize,
-                                                     blockSizeLimit, CU_OCCUPANCY_DEFAULT);
 }

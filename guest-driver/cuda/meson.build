@@ -14,6 +14,7 @@ libcuda = shared_library(
   'device-memory.c',
   'device.c',
   'fill.c',
+  'function-attributes.c',
   'function.c',
   'graph-copy.c',
   'graph-node.c',

@@ -91,6 +91,14 @@ static CUresult query(uint32_t count, const CUpointer_attribute *attributes, voi
 
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)
 {
+    VgpuAllocation allocation = vgpu_allocation_at(ptr);
+
+    /* Triton asks this about every argument of every launch. */
+    if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER && data && vgpu_policy_may_post() &&
+        allocation.kind == VGPU_MEMORY_DEVICE && allocation.context == vgpu_current->handle) {
+        *(CUdeviceptr *)data = ptr;
+        return CUDA_SUCCESS;
+    }
     return query(1, &attribute, &data, ptr, true);
 }
 

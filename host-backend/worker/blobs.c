@@ -2,6 +2,7 @@
 /* The memory that the worker shares with its guest: sealed memfds, placed in the agreed range. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/mman.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -63,6 +64,21 @@ void *vgpu_blob_resolve(uint64_t address, uint64_t size)
     return vgpu_pointer(address);
 }
 
+/*
+ * A new blob is a hole. Asking for a huge page where it has one small page fills the rest at once,
+ * even where the system's default gives shared memory none.
+ */
+void vgpu_blob_use_huge_pages(void *start, uint64_t size)
+{
+    uint64_t end = (uintptr_t)start + size;
+
+    for (uint64_t at = vgpu_round_up((uintptr_t)start, HUGE_PAGE); at + HUGE_PAGE <= end;
+         at += HUGE_PAGE)
+        if (madvise(vgpu_pointer(at), VGPU_BLOB_ALIGN, MADV_POPULATE_WRITE) ||
+            madvise(vgpu_pointer(at), HUGE_PAGE, MADV_COLLAPSE))
+            return;
+}
+
 /* First fit, with a page between neighbours so that the driver never takes two blobs for one. */
 static gboolean place(VgpuRange *range, guint *index)
 {
@@ -95,7 +111,6 @@ static int map_memfd(VgpuRange range)
         errno = cause;
         return -1;
     }
-    madvise(start, range.size, MADV_HUGEPAGE);
     return fd;
 }
 

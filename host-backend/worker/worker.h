@@ -52,6 +52,9 @@ extern const VgpuBackend vgpu_opencl_backend;
 /* The memory at a guest's address, or NULL unless all of it lies in one memory blob. */
 void *vgpu_blob_resolve(uint64_t address, uint64_t size);
 
+/* Makes DMA to a blob faster, if Linux has huge pages to spare. It allocates the memory. */
+void vgpu_blob_use_huge_pages(void *start, uint64_t size);
+
 /* Zeroed memory that lasts until this thread's current command ends; NULL past the limit. */
 void *vgpu_scratch(uint64_t count, size_t element_size);
 

@@ -21,12 +21,17 @@ typedef struct Build {
     size_t linked_size;
 } Build;
 
+static Build *build_new(void)
+{
+    return g_rc_box_new0(Build);
+}
+
 static void build_free(Build *build)
 {
     g_free(build->jit);
     g_free(build->images);
     g_clear_pointer(&build->prelinked, g_ptr_array_unref);
-    g_free(build);
+    g_rc_box_release(build);
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Build, build_free)
@@ -141,7 +146,7 @@ static CUresult prepare(Build *build, const void *image, size_t size, bool preli
 CUresult host_vgpuLoadModule(CUmodule *module, const void *image, size_t size, uint32_t prelinked,
                              VgpuJit *jit)
 {
-    g_autoptr(Build) build = g_new0(Build, 1);
+    g_autoptr(Build) build = build_new();
     CUresult status = prepare(build, image, size, prelinked, jit);
 
     if (status)
@@ -155,7 +160,7 @@ CUresult host_vgpuLoadModule(CUmodule *module, const void *image, size_t size, u
 CUresult host_vgpuLoadLibrary(CUlibrary *library, const void *image, size_t size,
                               uint32_t prelinked, VgpuJit *jit)
 {
-    g_autoptr(Build) build = g_new0(Build, 1);
+    g_autoptr(Build) build = build_new();
     CUresult status = prepare(build, image, size, prelinked, jit);
 
     if (status)
@@ -180,7 +185,7 @@ CUresult host_cuLibraryUnload(CUlibrary library)
 
 CUresult host_vgpuLinkCreate(CUlinkState *state, VgpuJit *jit)
 {
-    g_autoptr(Build) build = g_new0(Build, 1);
+    g_autoptr(Build) build = build_new();
     CUresult status = take_options(build, jit);
 
     if (!status)
@@ -193,7 +198,7 @@ CUresult host_vgpuLinkCreate(CUlinkState *state, VgpuJit *jit)
 CUresult host_vgpuLinkAdd(CUlinkState state, CUjitInputType type, const void *data, size_t size,
                           const char *name, VgpuJit *jit)
 {
-    g_autoptr(Build) build = g_new0(Build, 1);
+    g_autoptr(Build) build = build_new();
     CUresult status = take_options(build, jit);
     /* The driver reads text up to its terminator, whatever the size says. */
     char *terminated = data && !is_wrapper(data, size) ? vgpu_scratch(size + 1, 1) : NULL;

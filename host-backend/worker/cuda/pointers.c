@@ -1,6 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* What the driver knows about an address, and the contents of __managed__ variables. */
+/* Pinning blobs, what the driver knows about an address, and the contents of __managed__ variables.
+ */
 #include "host-backend/worker/cuda/backend.h"
+
+CUresult host_cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags)
+{
+    if (p)
+        vgpu_blob_use_huge_pages(p, bytesize);
+    return DRIVER(cuMemHostRegister_v2, p, bytesize, Flags);
+}
 
 CUresult host_vgpuPointerAttributes(CUdeviceptr pointer, const CUpointer_attribute *attributes,
                                     uint64_t *values, uint32_t count, uint32_t strict)

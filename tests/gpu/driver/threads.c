@@ -209,3 +209,29 @@ CASE(fork_leaves_the_parent_alone)
     gate_open(gate);
     EQUAL(read_int(counter), 2);
 }
+
+static void *upload(void *stream)
+{
+    CUdeviceptr device;
+
+    OK(cuCtxSetCurrent(primary));
+    OK(cuMemAlloc(&device, MIB));
+    OK(cuMemcpyHtoDAsync(device, noise(1), 200 * KIB, stream));
+    return NULL;
+}
+
+CASE(threads_are_not_held_up_by_anothers_upload)
+{
+    CUstream held = stream_new(CU_STREAM_NON_BLOCKING);
+    CUdeviceptr device = device_new(8 * MIB);
+    Gate *gate;
+    pthread_t uploader;
+
+    OK(cuMemcpyHtoD(device, noise(2), 8 * MIB));
+    gate = gate_close(held);
+    MUST(pthread_create(&uploader, NULL, upload, held) == 0);
+    sleep_ms(100);
+    OK(cuMemcpyHtoD(device, noise(2), 8 * MIB));
+    gate_open(gate);
+    pthread_join(uploader, NULL);
+}
