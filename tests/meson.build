@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 subdir('fake')
+subdir('protocol')
 subdir('probes')
 subdir('opencl')
 subdir('bench')

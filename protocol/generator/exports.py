@@ -47,7 +47,7 @@ def _foreign_names(api: Api, include: Path) -> list[str]:
     return sorted(names - api.headers.functions.keys())
 
 
-def _entry_points(api: Api, include: Path) -> list[tuple[str, int, bool, str]]:
+def entry_points(api: Api, include: Path) -> list[tuple[str, int, bool, str]]:
     """Name, first CUDA version, per-thread flag and symbol of each cuGetProcAddress entry.
 
     cudaTypedefs.h has one type for each version of a function; the header's symbols are _v2, _v3
@@ -84,7 +84,7 @@ def source(api: Api, include: Path) -> Iterator[str]:
 
     entries = [
         f'{{"{name}", {version}, {str(per_thread).lower()}, (void *){symbol}}},'
-        for name, version, per_thread, symbol in _entry_points(api, include)
+        for name, version, per_thread, symbol in entry_points(api, include)
     ]
     yield from block("const VgpuEntryPoint vgpu_entry_points[] =", entries, "};")
     yield f"const size_t vgpu_n_entry_points = {len(entries)};"
