@@ -60,6 +60,9 @@ _Atomic(void *) *vgpu_library_data(const void *handle);
 /* The hash that stands for the handle in signatures. */
 uint64_t vgpu_library_state(const void *handle);
 
+/* Makes that hash like no other, for a handle that changes in a way that the guest cannot see. */
+void vgpu_library_forget_state(const void *handle);
+
 /* A lasting copy of the bytes, the same one for the same bytes; NULL without memory. */
 const void *vgpu_library_intern(const void *bytes, size_t size);
 

@@ -32,6 +32,15 @@ uint64_t vgpu_library_state(const void *handle)
     return state ? state->hash : (uintptr_t)handle;
 }
 
+void vgpu_library_forget_state(const void *handle)
+{
+    static _Atomic uint64_t forgotten;
+    struct VgpuState *state = state_of((uintptr_t)handle);
+
+    if (state)
+        state->hash = vgpu_mix(state->hash, ++forgotten);
+}
+
 void vgpu_state_create(uint64_t handle, const VgpuSignature *signature)
 {
     struct VgpuState *state = calloc(1, sizeof *state);
