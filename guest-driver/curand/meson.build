@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+library_sources = files('tables.c')
