@@ -20,6 +20,7 @@ if nvcc.found()
   foreach name, flags : {
     'args_symbols': [],
     'async_copy_order': [],
+    'cublas_pointer_mode': ['-lcublas'],
     'error_reporting': [],
     'graph_relaunch': [],
     'managed_memory': [],
