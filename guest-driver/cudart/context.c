@@ -248,11 +248,12 @@ RtStatus rt_cudaDeviceReset(void)
     bool primary;
 
     RT_TRY(inspect(&context, &device, &primary));
-    if (!primary)
-        return cudaSuccess; /* the runtime keeps nothing for the program's own contexts */
+    /* Only the thread's own primary context is reset. The runtime keeps nothing for any other. */
+    if (!context || !primary)
+        return cudaSuccess;
 
     pthread_mutex_lock(&lock);
-    primaries[device].context = context ?: primaries[device].context;
+    primaries[device].context = context;
     release(device);
     RtStatus status = cuDevicePrimaryCtxReset(device);
     rt_epoch++;

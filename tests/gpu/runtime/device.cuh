@@ -145,7 +145,12 @@ CASE(device_reset_starts_anew_on_every_thread)
     OK(cudaMemcpyToSymbol(device_counter, &changed, sizeof(changed)));
     on_another_thread([] {
         OK(cudaSetDevice(0));
-        on_another_thread([] { OK(cudaDeviceReset()); });
+        on_another_thread([] {
+            OK(cudaDeviceReset()); /* this thread has no context yet, so nothing happens */
+            TRUE(primary_is_active());
+            OK(cudaSetDevice(0));
+            OK(cudaDeviceReset());
+        });
         TRUE(!primary_is_active());
         EQUAL(current_device(), 0);
         EQUAL(counter_in_this_context(), DEVICE_COUNTER_START);
