@@ -121,7 +121,8 @@ typedef enum VgpuStatus {
 
 /*
  * A handle is kind << 32 | slot << 4. The guest hands out the lower half of the slots, so that it
- * need not wait for an object it creates, and the worker the upper half. Kinds start at 1.
+ * need not wait for an object it creates, and the worker the upper half. The guest is not told when
+ * one of those is free, so each keeps its kind for good. Kinds start at 1.
  */
 #define VGPU_HANDLE_SLOTS (1u << 23)
 #define VGPU_FIRST_WORKER_SLOT (VGPU_HANDLE_SLOTS / 2)

@@ -60,8 +60,17 @@ CUresult vgpu_allocation_add(const VgpuAllocation *allocation)
     return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+/* A thread that the child does not have may hold the lock, and none of this is the child's. */
+static bool is_forked(void)
+{
+    return vgpu_link_state == VGPU_LINK_FORKED;
+}
+
 VgpuAllocation vgpu_allocation_at(uint64_t address)
 {
+    if (is_forked())
+        return (VgpuAllocation){.kind = VGPU_MEMORY_PAGEABLE};
+
     LOCKED(&lock);
     const Entry *entry = find((VgpuRange){address, 1});
 
@@ -75,6 +84,9 @@ VgpuAllocation vgpu_allocation_at(uint64_t address)
 
 bool vgpu_allocation_take(uint64_t address, VgpuMemoryKind kind, VgpuAllocation *taken)
 {
+    if (is_forked())
+        return false;
+
     LOCKED(&lock);
     Entry *entry = find((VgpuRange){address, 1});
 
@@ -88,8 +100,10 @@ bool vgpu_allocation_take(uint64_t address, VgpuMemoryKind kind, VgpuAllocation 
 
 void vgpu_allocations_unmap(VgpuRange range)
 {
-    LOCKED(&lock);
+    if (is_forked())
+        return;
 
+    LOCKED(&lock);
     clear(range);
 }
 

@@ -124,7 +124,7 @@ static uint64_t fit(uint64_t wanted, uint64_t size, uint64_t limit)
 
 static uint64_t parts(uint64_t whole, uint64_t part)
 {
-    return (whole - 1) / part + 1;
+    return fit(UINT64_MAX, part, whole + part - 1);
 }
 
 static Cut cut(const VgpuCopyPlan *plan)

@@ -18,18 +18,19 @@
             return tried_;                                                                         \
     } while (0)
 
-/* Holds a mutex until the end of the block. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
-#define LOCKED(mutex)                                                                              \
-    pthread_mutex_t *locked_ __attribute__((cleanup(vgpu_unlock), unused)) = vgpu_lock(mutex)
+typedef pthread_mutex_t *VgpuHeld;
 
-static inline pthread_mutex_t *vgpu_lock(pthread_mutex_t *mutex)
+/* Holds a mutex until the end of the block. */
+#define LOCKED(mutex)                                                                              \
+    VgpuHeld locked_ __attribute__((cleanup(vgpu_unlock), unused)) = vgpu_lock(mutex)
+
+static inline VgpuHeld vgpu_lock(pthread_mutex_t *mutex)
 {
     pthread_mutex_lock(mutex);
     return mutex;
 }
 
-static inline void vgpu_unlock(pthread_mutex_t **mutex)
+static inline void vgpu_unlock(VgpuHeld *mutex)
 {
     pthread_mutex_unlock(*mutex);
 }

@@ -26,7 +26,7 @@ static bool travels(const Call *call, unsigned buffer)
 
 static uint64_t handle_of(const VgpuArg *arg)
 {
-    return *(const uint64_t *)arg->data;
+    return arg->data ? *(const uint64_t *)arg->data : 0;
 }
 
 static void measure_buffer(Call *call, VgpuArg *arg)

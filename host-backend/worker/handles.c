@@ -11,7 +11,7 @@ VgpuHandleEntry vgpu_handle_table[VGPU_HANDLE_SLOTS];
 static GMutex lock;
 static GHashTable *slots_by_object[MAX_KINDS];
 static uint32_t next_unused = VGPU_FIRST_WORKER_SLOT;
-static GQueue free_slots = G_QUEUE_INIT;
+static GQueue free_slots[MAX_KINDS];
 
 static GHashTable *index_of(uint32_t kind)
 {
@@ -90,10 +90,10 @@ static void forget(uint32_t slot)
 
     set_findable(slot, false);
     disown(slot);
+    if (slot >= VGPU_FIRST_WORKER_SLOT)
+        g_queue_push_tail(&free_slots[entry->kind], vgpu_pointer(slot));
     entry->kind = 0;
     entry->data = NULL;
-    if (slot >= VGPU_FIRST_WORKER_SLOT)
-        g_queue_push_tail(&free_slots, vgpu_pointer(slot));
 }
 
 bool vgpu_handle_is_free(uint32_t kind, uint64_t handle)
@@ -113,10 +113,10 @@ void vgpu_handle_bind(uint64_t handle, uint64_t object)
 }
 
 /* Slots rest a while before their reuse, so that a stale handle is seen to be stale. */
-static uint32_t take_slot(void)
+static uint32_t take_slot(uint32_t kind)
 {
-    if (free_slots.length > 1024 || next_unused == VGPU_HANDLE_SLOTS)
-        return GPOINTER_TO_UINT(g_queue_pop_head(&free_slots));
+    if (free_slots[kind].length > 1024 || next_unused == VGPU_HANDLE_SLOTS)
+        return GPOINTER_TO_UINT(g_queue_pop_head(&free_slots[kind]));
     return next_unused++;
 }
 
@@ -129,7 +129,7 @@ uint64_t vgpu_handle_name(uint32_t kind, uint64_t object, uint64_t relative)
     uint32_t slot = look_up(kind, object);
 
     if (!slot) {
-        slot = take_slot();
+        slot = take_slot(kind);
         if (!slot)
             return 0;
         fill(slot, kind, object);

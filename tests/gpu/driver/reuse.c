@@ -135,3 +135,31 @@ CASE(reuse_after_unregistering)
         SAME_BYTES(host, noise(round), MIB);
     }
 }
+
+/* Enough nodes that vgpu reuses their handles' slots, and what it kept with them. */
+CASE(reuse_of_nodes_leaves_kernels_alone)
+{
+    CUdeviceptr out = device_new(sizeof(int));
+    CUDA_KERNEL_NODE_PARAMS params = {
+        .func = kernel("increment"),
+        .gridDimX = 1,
+        .gridDimY = 1,
+        .gridDimZ = 1,
+        .blockDimX = 1,
+        .blockDimY = 1,
+        .blockDimZ = 1,
+        .kernelParams = (void *[]){&out},
+    };
+    CUgraphNode node;
+    CUgraph graph;
+
+    OK(cuGraphCreate(&graph, 0));
+    for (int i = 0; i < 1100; i++) {
+        CUDA_KERNEL_NODE_PARAMS back;
+
+        OK(cuGraphAddKernelNode(&node, graph, NULL, 0, &params));
+        OK(cuGraphKernelNodeGetParams(node, &back));
+    }
+    OK(cuGraphDestroy(graph));
+    OK(cuModuleUnload(load_and_check_kernels(0)));
+}
