@@ -150,6 +150,8 @@ static void update_handles(const Call *call)
             *(uint64_t *)arg->data = *created++;
         } else if (arg->role == VGPU_ARG_DROP) {
             vgpu_handle_free(handle_of(arg));
+        } else if (arg->traits & VGPU_ARG_FILLED) {
+            vgpu_state_fill(handle_of(arg), vgpu_mix(call->signature.value, arg - call->args));
         } else if (arg->traits & VGPU_ARG_TARGET) {
             vgpu_state_set(handle_of(arg), &call->signature);
         }

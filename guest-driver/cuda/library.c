@@ -23,6 +23,11 @@ bool vgpu_library_is_private(const void *pointer)
            (vgpu_require_link() || !vgpu_range_holds(vgpu_session->blobs, address, 1));
 }
 
+bool vgpu_library_is_shared(const void *pointer)
+{
+    return !vgpu_require_link() && vgpu_range_holds(vgpu_session->blobs, (uintptr_t)pointer, 1);
+}
+
 _Atomic(void *) *vgpu_library_data(const void *handle)
 {
     uint64_t number = (uintptr_t)handle;

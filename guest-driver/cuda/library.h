@@ -30,6 +30,7 @@ typedef enum VgpuArgRole {
 #define VGPU_ARG_KEY 4u      /* says what it sets */
 #define VGPU_ARG_LITERALS 8u /* a stream: small numbers are good handles */
 #define VGPU_ARG_HANDLES 16u /* a buffer of handles */
+#define VGPU_ARG_FILLED 32u  /* a target of which nothing earlier remains */
 
 typedef struct VgpuArg {
     void *data;     /* the buffer, the string or the place for a new handle; or else the value */
@@ -53,6 +54,9 @@ int32_t vgpu_library_enter(void);
 
 /* Whether the worker cannot see the memory: it is neither the device's, nor pinned or managed. */
 bool vgpu_library_is_private(const void *pointer);
+
+/* Whether the memory is pinned or managed, so that the worker's CPU sees it too. */
+bool vgpu_library_is_shared(const void *pointer);
 
 /* A place for a block from malloc(), freed with the handle; NULL if the handle is not alive. */
 _Atomic(void *) *vgpu_library_data(const void *handle);

@@ -50,6 +50,14 @@ void vgpu_state_create(uint64_t handle, const VgpuSignature *signature)
     vgpu_handle_slots[vgpu_handle_slot(handle)].state = state;
 }
 
+void vgpu_state_fill(uint64_t handle, uint64_t hash)
+{
+    struct VgpuState *state = state_of(handle);
+
+    if (state)
+        *state = (struct VgpuState){.hash = hash};
+}
+
 void vgpu_state_set(uint64_t handle, const VgpuSignature *signature)
 {
     struct VgpuState *state = state_of(handle);

@@ -25,6 +25,7 @@ static inline uint64_t vgpu_mix(uint64_t hash, uint64_t value)
 VgpuSignature vgpu_signature_of(uint32_t opcode, const VgpuArg *args, size_t count);
 
 void vgpu_state_create(uint64_t handle, const VgpuSignature *signature);
+void vgpu_state_fill(uint64_t handle, uint64_t hash);
 void vgpu_state_set(uint64_t handle, const VgpuSignature *signature);
 
 bool vgpu_signature_is_accepted(uint64_t signature);

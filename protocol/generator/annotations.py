@@ -50,6 +50,10 @@ class Call:
     """The handle that the call changes, and then the parameters that say what in it."""
     usual_roles: dict[str, Role]
     """From the last `params` line."""
+    fills: tuple[str, ...]
+    """The handles whose whole contents the call replaces."""
+    adapters: dict[str, str]
+    """From the last `via` line."""
 
 
 @dataclass
@@ -62,6 +66,7 @@ class Annotations:
     prefixes: tuple[str, ...] = ()
     errors: dict[str, str] = field(default_factory=dict)
     usual_roles: dict[str, Role] = field(default_factory=dict)
+    adapters: dict[str, str] = field(default_factory=dict)
     numbers: dict[int, str] = field(default_factory=dict)
     defines: list[str] = field(default_factory=list)
     includes: list[str] = field(default_factory=list)
@@ -111,16 +116,18 @@ def _calls(api: Annotations, where: str, words: list[str]) -> Iterator[Call]:
         key, _, value = word.partition("=")
         if flag in FLAGS:
             flags[flag] = condition
-        elif key in ("alias", "sets"):
+        elif key in ("alias", "sets", "fills"):
             settings[key] = value
         else:
             rest.append(word)
     names = _family(pattern)
     aliases = _family(settings["alias"]) if "alias" in settings else [""] * len(names)
     sets = tuple(settings["sets"].split(":")) if "sets" in settings else ()
+    fills = tuple(settings["fills"].split(",")) if "fills" in settings else ()
+    shared = (sets, api.usual_roles, fills, api.adapters)
     for index, (name, alias) in enumerate(zip(names, aliases, strict=True)):
         number = None if first == "-" else int(first) + index
-        yield Call(where, name, number, flags, _roles(rest), alias, sets, api.usual_roles)
+        yield Call(where, name, number, flags, _roles(rest), alias, *shared)
 
 
 def _handle(name: str, kind: str, words: list[str]) -> Handle:
@@ -162,6 +169,9 @@ def _read_line(api: Annotations, where: str, words: list[str]) -> None:
             api.errors = dict(code.split("=") for code in codes)
         case ["params", *rules]:
             api.usual_roles = _roles(rules)
+        case ["via", *rules]:
+            pairs = (rule.split("=", 1) for rule in rules)
+            api.adapters = {name: text for names, text in pairs for name in names.split(",")}
         case [number, _, *_] if number == "-" or number.isdigit():
             for call in _calls(api, where, words):
                 _add_call(api, call)

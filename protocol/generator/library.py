@@ -7,8 +7,10 @@ vgpu_library_call() to encode.
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 
+from .annotations import Call
 from .code import block
 from .guest import command_names
 from .headers import Function
@@ -25,7 +27,8 @@ _STATUSES = {
 def _traits(command: Command, param: Param) -> str:
     traits = {
         "ANYWHERE": param.anywhere,
-        "TARGET": param.name in command.sets[:1],
+        "TARGET": param.name in command.sets[:1] + command.fills,
+        "FILLED": param.name in command.fills,
         "KEY": param.name in command.sets[1:],
         "LITERALS": bool(param.handle and param.handle.literals),
         "HANDLES": any(site.handle and not site.path for site in param.sites),
@@ -91,11 +94,17 @@ def _refusal(api: Api, name: str) -> list[str]:
     return ["static atomic_bool said_;", refuse, f"return {api.annotations.errors['unsupported']};"]
 
 
+def _adapted(call: Call, name: str) -> str:
+    found = (text for pattern, text in call.adapters.items() if fnmatchcase(name, pattern))
+    return next(found, "@").replace("@", name)
+
+
 def _export(api: Api, function: Function, posting: set[str]) -> list[str]:
     call, name = api.annotations.calls.get(function.name), function.name
     if call:
         callee = call.alias or f"{'post' if name in posting else 'remote'}_{name}"
-        return [f"return {callee}({function.arguments()});"]
+        arguments = ", ".join(_adapted(call, p.name) for p in function.params)
+        return [f"return {callee}({arguments});"]
     body = [*(f"(void){p.name};" for p in function.params), *_refusal(api, name)]
     if function.result.canonical != api.headers.typedefs[api.annotations.status].canonical:
         nothing = f"return ({function.result.spelling}){{0}};"

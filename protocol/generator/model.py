@@ -88,6 +88,7 @@ class Command:
     params: tuple[Param, ...]
     flags: dict[str, str]
     sets: tuple[str, ...] = ()
+    fills: tuple[str, ...] = ()
 
     @property
     def may_skip_wait(self) -> bool:
@@ -234,7 +235,7 @@ class _Binder:
         return param
 
     def command(self, number: int, call: Call, function: Function) -> Command:
-        unknown = {*call.roles, *call.sets} - {p.name for p in function.params}
+        unknown = {*call.roles, *call.sets, *call.fills} - {p.name for p in function.params}
         if unknown:
             raise GeneratorError(f"has no parameter {', '.join(sorted(unknown))}")
         params = []
@@ -244,7 +245,7 @@ class _Binder:
             except GeneratorError as error:
                 raise GeneratorError(f"{variable.name}: {error}") from error
         stub = Function(call.name, self.status, tuple(Variable(p.name, p.type) for p in params))
-        command = Command(number, function, stub, tuple(params), call.flags, call.sets)
+        command = Command(number, function, stub, tuple(params), call.flags, call.sets, call.fills)
         outputs = [p for p in command.having("out", "inout", "result") if not p.anywhere]
         if outputs and call.flags.keys() & {"post", "learn"}:
             raise GeneratorError("has outputs, so it cannot be posted")
