@@ -44,3 +44,6 @@ foreach name, outputs : cuda_libraries
     ),
   }
 endforeach
+if 'cudnn' in guest_libraries
+  subdir('cudnn/parts')
+endif
