@@ -16,19 +16,18 @@ foreach api : generated.keys()
   subdir(api)
 endforeach
 
+library_decoders = []
 foreach name, outputs : cuda_libraries
   # Thousands of decoders, each dwarfed by the call that it makes: small matters more than fast.
-  worker_backends += declare_dependency(
-    sources: outputs[2],
-    link_whole: static_library(
-      name + '-dispatch',
-      outputs[2],
-      outputs[3],
-      c_args: ['-fno-inline', '-Wno-deprecated-declarations'],
-      dependencies: [protocol, glib, cuda_headers],
-      override_options: ['optimization=1', 'debug=false'],
-    ),
-  )
+  library_decoders += static_library(
+    name + '-dispatch',
+    outputs[2],
+    outputs[3],
+    c_args: ['-fno-inline', '-Wno-deprecated-declarations'],
+    dependencies: [protocol, glib, cuda_headers],
+    override_options: ['optimization=1', 'debug=false'],
+  ).extract_all_objects(recursive: false)
+  worker_backends += declare_dependency(sources: outputs[2])
   if fs.is_dir(name)
     subdir(name)
   endif
@@ -37,6 +36,7 @@ endforeach
 worker = executable(
   'vgpu-worker',
   worker_core,
+  objects: library_decoders,
   dependencies: [protocol, glib, threads, worker_backends],
   install: true,
   install_dir: helper_dir,
