@@ -9,7 +9,7 @@ size_t cublasGetCudartVersion(void)
 {
     size_t version = 0;
 
-    remote_vgpuBlasRuntimeVersion(&version);
+    post_vgpuBlasRuntimeVersion(&version);
     return version;
 }
 

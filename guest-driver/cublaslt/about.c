@@ -7,7 +7,7 @@ size_t cublasLtGetVersion(void)
 {
     size_t library = 0, runtime = 0;
 
-    remote_vgpuLtVersions(&library, &runtime);
+    post_vgpuLtVersions(&library, &runtime);
     return library;
 }
 
@@ -15,7 +15,7 @@ size_t cublasLtGetCudartVersion(void)
 {
     size_t library = 0, runtime = 0;
 
-    remote_vgpuLtVersions(&library, &runtime);
+    post_vgpuLtVersions(&library, &runtime);
     return runtime;
 }
 

@@ -90,9 +90,9 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     bool limited = wishes->search_mode == CUBLASLT_SEARCH_LIMITED_BY_ALGO_ID;
 
     *returnAlgoCount = 0;
-    return remote_vgpuLtHeuristic(lightHandle, &product, wishes,
-                                  limited ? &heuristicResultsArray->algo : NULL, requestedAlgoCount,
-                                  heuristicResultsArray, returnAlgoCount);
+    return post_vgpuLtHeuristic(lightHandle, &product, wishes,
+                                limited ? &heuristicResultsArray->algo : NULL, requestedAlgoCount,
+                                heuristicResultsArray, returnAlgoCount);
 }
 
 cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t lightHandle,
@@ -107,7 +107,7 @@ cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t lightHandle,
 
     VgpuLtProduct product = describe(operationDesc, gather(Adesc, Bdesc, Cdesc, Ddesc));
     cublasLtMatmulHeuristicResult_t checked;
-    cublasStatus_t status = remote_vgpuLtCheck(lightHandle, &product, algo, &checked);
+    cublasStatus_t status = post_vgpuLtCheck(lightHandle, &product, algo, &checked);
 
     if (!status) {
         checked.algo = result->algo; /* this call leaves it alone */
