@@ -10,13 +10,13 @@ run_isolated = [stage / 'bin/vgpu', 'run', '--mode=isolated', '--']
 solver_cases = {}
 keeping_libraries = []
 foreach name, sources : {
-  'cusolver': ['cusolver.c'],
-  'cusparse': ['cusparse-generic.c', 'cusparse-typed.c'],
-  'keeping': ['keeping-cases.c'],
+  'cusolver-cases': ['cusolver.c'],
+  'cusparse-cases': ['cusparse-generic.c', 'cusparse-typed.c'],
+  'keeping-client': ['keeping-client.c'],
 }
   solver_cases += {
     name: executable(
-      name + '-cases', 'common.c', sources,
+      name, 'common.c', sources,
       c_args: undeprecated,
       include_directories: root_include,
       dependencies: [cuda_headers, threads],
@@ -40,14 +40,14 @@ foreach name : ['cusolver', 'cusparse']
   # NVIDIA's library runs these cases without a GPU.
   test(
     name + '-host-only', find_program('env'),
-    args: [run_isolated, solver_cases[name], 'host_only'],
+    args: [run_isolated, solver_cases[name + '-cases'], 'host_only'],
     env: {'LD_LIBRARY_PATH': cuda_root / 'lib64', 'VGPU_CUDA_LIBRARY': fake_cuda.full_path()},
     depends: fake_cuda,
     suite: 'cuda',
   )
   test(
     name + '-on-gpu', find_program('../../../probes/with-gpu'),
-    args: [run_isolated, solver_cases[name]],
+    args: [run_isolated, solver_cases[name + '-cases']],
     env: {'LD_LIBRARY_PATH': cuda_root / 'lib64'},
     suite: 'gpu',
     timeout: 120,
@@ -56,7 +56,7 @@ endforeach
 
 test(
   'solver-keeping', find_program('env'),
-  args: [run_isolated, solver_cases['keeping']],
+  args: [run_isolated, solver_cases['keeping-client']],
   env: {'LD_LIBRARY_PATH': meson.current_build_dir(), 'VGPU_CUDA_LIBRARY': fake_cuda.full_path()},
   depends: [fake_cuda, keeping_libraries],
   suite: 'cuda',
