@@ -50,7 +50,7 @@ static gboolean describe(BenchPair *pair, VgpuApi api, GError **error)
                     "the native program runs on '%s', but vgpu serves '%s'", native, vgpu);
         return FALSE;
     }
-    if (api == VGPU_API_CUDA && !learn_mps(pair, error))
+    if (api != VGPU_API_OPENCL && !learn_mps(pair, error))
         return FALSE;
 
     pair->software = bench_program_ask_text(pair->programs[BENCH_NATIVE], "software", error);

@@ -11,7 +11,8 @@
 #include "tests/bench/requests.h"
 
 #define ANSWER_TIMEOUT_S 30
-#define VM_ANSWER_TIMEOUT_S 180
+/* For a VM to boot, or PyTorch to compile a model. */
+#define SLOW_ANSWER_TIMEOUT_S 180
 #define EXIT_TIMEOUT_S 10
 #define SHORTEST_CALIBRATION_S 0.03
 
@@ -30,9 +31,18 @@ static const char *const place_names[] = {
     [BENCH_VM] = "in the VM",
 };
 
+static const struct {
+    const char *name;
+    const char *program;
+} apis[] = {
+    [VGPU_API_CUDA] = {"CUDA", VGPU_HELPER_DIR "/measure-cuda"},
+    [VGPU_API_OPENCL] = {"OpenCL", VGPU_HELPER_DIR "/measure-opencl"},
+    [BENCH_TORCH] = {"PyTorch", VGPU_HELPER_DIR "/measure_torch.py"},
+};
+
 const char *bench_api_name(VgpuApi api)
 {
-    return api == VGPU_API_CUDA ? "CUDA" : "OpenCL";
+    return apis[api].name;
 }
 
 static GStrv native_environment(const char *icd)
@@ -67,9 +77,7 @@ static GSubprocess *spawn(const BenchLaunch *launch, const char *path, int fd, G
 
 BenchProgram *bench_program_spawn(const BenchLaunch *launch, GError **error)
 {
-    g_autofree char *path =
-        vgpu_installed_path(launch->api == VGPU_API_CUDA ? VGPU_HELPER_DIR "/measure-cuda"
-                                                         : VGPU_HELPER_DIR "/measure-opencl");
+    g_autofree char *path = vgpu_installed_path(apis[launch->api].program);
     int fds[2];
 
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
@@ -88,8 +96,9 @@ BenchProgram *bench_program_spawn(const BenchLaunch *launch, GError **error)
         close(fds[0]);
         return NULL;
     }
-    g_socket_set_timeout(socket,
-                         launch->place == BENCH_VM ? VM_ANSWER_TIMEOUT_S : ANSWER_TIMEOUT_S);
+    g_socket_set_timeout(socket, launch->place == BENCH_VM || launch->api == BENCH_TORCH
+                                     ? SLOW_ANSWER_TIMEOUT_S
+                                     : ANSWER_TIMEOUT_S);
 
     /* NULL if it has already exited. */
     const char *pid = g_subprocess_get_identifier(process);

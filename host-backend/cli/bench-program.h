@@ -6,6 +6,10 @@
 
 #include "host-backend/common/error.h"
 
+/* In place of a VgpuApi: CUDA as PyTorch uses it, in the first Python on PATH. */
+#define BENCH_TORCH (VGPU_API_OPENCL + 1)
+#define BENCH_PYTHON "python3"
+
 typedef enum BenchPlace {
     BENCH_NATIVE,
     BENCH_VGPU,

@@ -26,6 +26,7 @@ static void for_each_fact(const Bench *bench, FactFunc visit, gpointer data)
 {
     const BenchPair *cuda = &bench->pairs[VGPU_API_CUDA];
     const BenchPair *opencl = &bench->pairs[VGPU_API_OPENCL];
+    const BenchPair *torch = &bench->pairs[BENCH_TORCH];
     g_autofree char *model = cpu_model();
     g_autofree char *cpu = g_strdup_printf("%s, %u cores", model, g_get_num_processors());
     g_autofree char *driver = NULL;
@@ -42,6 +43,11 @@ static void for_each_fact(const Bench *bench, FactFunc visit, gpointer data)
         visit("cuda_device", "CUDA device", cuda->device, data);
         visit("cuda_software", "Native CUDA", cuda->software, data);
         visit("cuda_mode", "CUDA tenants", cuda->mps ? "concurrent" : "isolated", data);
+    }
+    if (torch->device) {
+        visit("torch_device", "PyTorch device", torch->device, data);
+        visit("torch_software", "PyTorch", torch->software, data);
+        visit("torch_mode", "PyTorch tenant", torch->mps ? "concurrent" : "isolated", data);
     }
     if (opencl->device) {
         visit("opencl_device", "OpenCL device", opencl->device, data);

@@ -48,12 +48,16 @@ gboolean bench_request(Bench *bench, BenchResult *result, GError **error)
 
 static gboolean time_start(const Bench *bench, BenchResult *result, BenchPlace side, GError **error)
 {
+    const BenchMeasure *measure = result->measure;
     const BenchLaunch launch = {.api = result->api, .place = side, .socket = bench->sockets[0]};
     gint64 start = g_get_monotonic_time();
     g_autoptr(BenchProgram) program = bench_program_start(&launch, error);
 
+    if (!program || (measure->request &&
+                     !bench_program_ask(program, measure->request, measure->count, NULL, error)))
+        return FALSE;
     bench_result_add(result, side, seconds_since(start));
-    return program != NULL;
+    return TRUE;
 }
 
 /* The pair that was running has warmed the file cache and the driver's caches. */

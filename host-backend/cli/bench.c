@@ -49,6 +49,18 @@ static const BenchMeasure measures[] = {
      BENCH_RATIO_AT_MOST, 1.15, bench_request, "launch-sync", 2000, 11},
     {"doorbells", "doorbells, 100,000 launches in VM", VGPU_API_CUDA, &doorbells, BENCH_VALUE_UNDER,
      100, bench_doorbells, "doorbells", 100000, 3},
+    {"small_ops", "PyTorch, 1,000 tiny kernels", BENCH_TORCH, &milliseconds, BENCH_RATIO_AT_MOST,
+     0.85, bench_torch_job, "small_ops", 10, 7},
+    {"gpt2_decode", "PyTorch, GPT-2 decoding", BENCH_TORCH, &milliseconds, BENCH_RATIO_AT_MOST,
+     0.90, bench_torch_job, "gpt2_decode", 3, 5},
+    {"gpt2_train", "PyTorch, GPT-2 training", BENCH_TORCH, &milliseconds, BENCH_RATIO_AT_MOST, 1.02,
+     bench_torch_job, "gpt2_train", 3, 5},
+    {"resnet50_train", "PyTorch, ResNet-50 training", BENCH_TORCH, &milliseconds,
+     BENCH_RATIO_AT_MOST, 1.02, bench_torch_job, "resnet50_train", 3, 5},
+    {"compiled_mlp", "PyTorch, compiled MLP", BENCH_TORCH, &milliseconds, BENCH_RATIO_AT_MOST, 1.05,
+     bench_torch_job, "compiled_mlp", 200, 7},
+    {"torch-start", "PyTorch, start to first step", BENCH_TORCH, &milliseconds, BENCH_RATIO_AT_MOST,
+     1.10, bench_torch_start, "resnet50_train", 1, 2},
 };
 
 static char *build_summary(void)
@@ -99,7 +111,8 @@ static BenchResult *take(Bench *bench, const BenchMeasure *measure)
     if (measure->api == BENCH_BEST_API)
         result->api = best_api(bench);
     if (bench_pair_start(bench, result->api, &error) && measure->method(bench, result, &error)) {
-        bench_result_judge(result);
+        if (result->verdict != BENCH_SKIPPED)
+            bench_result_judge(result);
     } else if (bench->pairs[result->api].absent) {
         bench_result_abandon(result, BENCH_SKIPPED, error->message);
     } else {
@@ -145,11 +158,13 @@ static gboolean use_socket(Bench *bench, const char *socket, GError **error)
     return TRUE;
 }
 
-static void start_daemon(Bench *bench, VgpuPrivateDaemon **daemon, GError **error)
+static void start_daemon(Bench *bench, gboolean for_torch, VgpuPrivateDaemon **daemon,
+                         GError **error)
 {
     static const char *const tenants[BENCH_TENANTS + 1] = {"one", "two", "three", "four", NULL};
 
-    *daemon = vgpu_private_daemon_start(tenants, "concurrent", error);
+    *daemon = vgpu_private_daemon_start(tenants, "concurrent",
+                                        for_torch ? (char *[]){BENCH_PYTHON, NULL} : NULL, error);
     for (int i = 0; *daemon && i < BENCH_TENANTS; i++)
         bench->sockets[i] = vgpu_private_daemon_socket(*daemon, tenants[i]);
 }
@@ -176,6 +191,7 @@ int vgpu_command_bench(int argc, char **argv)
     g_auto(GStrv) only = NULL;
     g_autofree char *socket = NULL;
     gboolean json = FALSE;
+    gboolean torch = FALSE;
     gboolean vm = FALSE;
     const GOptionEntry entries[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON, with every sample", NULL},
@@ -183,6 +199,8 @@ int vgpu_command_bench(int argc, char **argv)
         {"rounds", 0, 0, G_OPTION_ARG_INT, &bench.rounds, "Time this many rounds of each", "N"},
         {"socket", 0, 0, G_OPTION_ARG_FILENAME, &socket,
          "Use this tenant's socket, not a private daemon", "PATH"},
+        {"torch", 0, 0, G_OPTION_ARG_NONE, &torch,
+         "Take the PyTorch measures, with the " BENCH_PYTHON " on PATH", NULL},
         {"vm", 0, 0, G_OPTION_ARG_NONE, &vm, "Also boot a VM and count its doorbells", NULL},
         G_OPTION_ENTRY_NULL,
     };
@@ -195,14 +213,21 @@ int vgpu_command_bench(int argc, char **argv)
     gboolean chosen[G_N_ELEMENTS(measures)] = {0};
     gboolean some = choose(only, chosen);
     some |= choose(names, chosen);
-    for (gsize i = 0; i < G_N_ELEMENTS(measures); i++)
-        chosen[i] |= measures[i].method == bench_doorbells ? vm : !some;
+    gboolean for_torch = FALSE;
+    for (gsize i = 0; i < G_N_ELEMENTS(measures); i++) {
+        if (measures[i].api == BENCH_TORCH) {
+            chosen[i] |= torch;
+            for_torch |= chosen[i];
+        } else {
+            chosen[i] |= measures[i].method == bench_doorbells ? vm : !some && !torch;
+        }
+    }
 
     g_autoptr(GError) error = NULL;
     if (socket)
         use_socket(&bench, socket, &error);
     else
-        start_daemon(&bench, &daemon, &error);
+        start_daemon(&bench, for_torch, &daemon, &error);
     if (error) {
         vgpu_complain("%s", error->message);
         return EXIT_FAILURE;

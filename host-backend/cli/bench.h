@@ -5,6 +5,7 @@
  *   bench.c            the command and the table of measures
  *   bench-pair.c       keeps one program running natively and one on vgpu
  *   bench-speed.c      times and rates
+ *   bench-torch.c      PyTorch's jobs
  *   bench-footprint.c  CPU time and memory
  *   bench-result.c     samples into figures and verdicts
  *   bench-report.c     the table and the JSON
@@ -31,7 +32,7 @@ typedef struct BenchPair {
 struct Bench {
     char *sockets[BENCH_TENANTS];
     int rounds;
-    BenchPair pairs[VGPU_API_OPENCL + 1];
+    BenchPair pairs[BENCH_TORCH + 1];
 };
 
 /* Starts the pair unless it runs. After a failure, stop the pairs. */
@@ -46,6 +47,8 @@ gboolean bench_request(Bench *bench, BenchResult *result, GError **error);
 gboolean bench_start(Bench *bench, BenchResult *result, GError **error);
 gboolean bench_tenants(Bench *bench, BenchResult *result, GError **error);
 gboolean bench_doorbells(Bench *bench, BenchResult *result, GError **error);
+gboolean bench_torch_job(Bench *bench, BenchResult *result, GError **error);
+gboolean bench_torch_start(Bench *bench, BenchResult *result, GError **error);
 gboolean bench_idle_cpu(Bench *bench, BenchResult *result, GError **error);
 gboolean bench_daemon_memory(Bench *bench, BenchResult *result, GError **error);
 gboolean bench_worker_memory(Bench *bench, BenchResult *result, GError **error);

@@ -158,7 +158,7 @@ static gboolean show_overlap(const Demo *demo, GError **error)
 static gboolean run_demo(const char *mode, gboolean opencl, GError **error)
 {
     static const char *const tenants[VMS + 1] = {"vm1", "vm2", NULL};
-    g_autoptr(VgpuPrivateDaemon) daemon = vgpu_private_daemon_start(tenants, mode, error);
+    g_autoptr(VgpuPrivateDaemon) daemon = vgpu_private_daemon_start(tenants, mode, NULL, error);
     g_auto(Demo) demo = {0};
 
     if (!daemon)

@@ -138,7 +138,8 @@ static void check_apis(const char *socket)
 static void check_private_daemon(void)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(VgpuPrivateDaemon) daemon = vgpu_private_daemon_start(NULL, NULL, &error);
+    g_autoptr(VgpuPrivateDaemon) daemon =
+        vgpu_private_daemon_start(NULL, NULL, (char *[]){"python3", NULL}, &error);
     if (!daemon) {
         vgpu_doctor_report(VGPU_FINDING_PROBLEM, "%s", error->message);
         return;

@@ -9,6 +9,7 @@ cli_sources = files(
   'env.c',
   'main.c',
   'private-daemon.c',
+  'python-libraries.c',
   'route.c',
   'run.c',
   'vm.c',
@@ -25,6 +26,7 @@ cli_sources += files(
   'bench-report.c',
   'bench-result.c',
   'bench-speed.c',
+  'bench-torch.c',
   'demo.c',
   'demo-overlap.c',
 )

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "host-backend/cli/python-libraries.h"
 #include "host-backend/common/environment.h"
 #include "host-backend/common/error.h"
 #include "host-backend/common/layout.h"
@@ -31,6 +32,21 @@ static GStrv build_command(const char *const *tenants, VgpuMode mode)
     return g_strv_builder_end(command);
 }
 
+static GStrv build_environment(char *const *program)
+{
+    GStrv envp = vgpu_environ_leave_guest(g_get_environ());
+    if (!program)
+        return envp;
+
+    const char *chosen = g_getenv(VGPU_LIBRARY_PATH_VARIABLE);
+    g_autofree char *found = vgpu_python_library_path(program);
+    if (!*found)
+        return envp;
+
+    envp = g_environ_setenv(envp, VGPU_LIBRARY_PATH_VARIABLE, found, TRUE);
+    return vgpu_environ_prepend(envp, VGPU_LIBRARY_PATH_VARIABLE, chosen ? chosen : "");
+}
+
 static void leave_session(G_GNUC_UNUSED gpointer data)
 {
     setsid();
@@ -51,14 +67,14 @@ static char *read_line(int fd)
 }
 
 VgpuPrivateDaemon *vgpu_private_daemon_start(const char *const *tenants, const char *mode,
-                                             GError **error)
+                                             char *const *program, GError **error)
 {
     VgpuMode parsed_mode = VGPU_MODE_ISOLATED;
     if (mode && !vgpu_mode_parse(mode, &parsed_mode, error))
         return NULL;
 
     g_auto(GStrv) command = build_command(tenants, parsed_mode);
-    g_auto(GStrv) envp = vgpu_environ_leave_guest(g_get_environ());
+    g_auto(GStrv) envp = build_environment(program);
     GPid pid;
     int lifeline;
     int output;

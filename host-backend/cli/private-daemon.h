@@ -12,10 +12,11 @@ typedef struct VgpuPrivateDaemon VgpuPrivateDaemon;
 
 /*
  * Returns once the sockets listen. `tenants` is a NULL-terminated list of names, or NULL for one
- * named VGPU_DEFAULT_TENANT. `mode` is "isolated" or "concurrent", or NULL for the former.
+ * named VGPU_DEFAULT_TENANT. `mode` is "isolated" or "concurrent", or NULL for the former. Workers
+ * get the libraries of the Python environment of `program`, a command line, unless that is NULL.
  */
 VgpuPrivateDaemon *vgpu_private_daemon_start(const char *const *tenants, const char *mode,
-                                             GError **error);
+                                             char *const *program, GError **error);
 
 /* The path of a tenant's socket; NULL means VGPU_DEFAULT_TENANT. */
 char *vgpu_private_daemon_socket(const VgpuPrivateDaemon *daemon, const char *tenant);

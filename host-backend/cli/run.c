@@ -99,7 +99,7 @@ static int end_like(int status)
 static int run_on_private_daemon(char **command, const char *mode)
 {
     g_autoptr(GError) error = NULL;
-    VgpuPrivateDaemon *daemon = vgpu_private_daemon_start(NULL, mode, &error);
+    VgpuPrivateDaemon *daemon = vgpu_private_daemon_start(NULL, mode, command, &error);
     if (!daemon) {
         vgpu_complain("%s", error->message);
         return VGPU_EXIT_FAILED;

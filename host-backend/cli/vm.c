@@ -108,7 +108,7 @@ static int run_in_vm(const VgpuVmConfig *config, char **command, GError **error)
 static int run_on_private_daemon(VgpuVmConfig config, const char *mode, char **command,
                                  GError **error)
 {
-    g_autoptr(VgpuPrivateDaemon) daemon = vgpu_private_daemon_start(NULL, mode, error);
+    g_autoptr(VgpuPrivateDaemon) daemon = vgpu_private_daemon_start(NULL, mode, command, error);
     if (!daemon)
         return -1;
 

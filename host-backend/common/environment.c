@@ -83,11 +83,12 @@ static GStrv remove_our_settings(GStrv envp)
     return remove_entries(envp, NVCC_VARIABLE, " ", NVCC_FLAG);
 }
 
-static GStrv prepend_entry(GStrv envp, const char *name, const char *entry)
+GStrv vgpu_environ_prepend(GStrv envp, const char *name, const char *entries)
 {
-    g_autofree char *list = g_strjoin(":", entry, g_environ_getenv(envp, name), NULL);
+    const char *rest = g_environ_getenv(envp, name);
+    g_autofree char *list = g_strjoin(":", entries, rest && *rest ? rest : NULL, NULL);
 
-    return g_environ_setenv(envp, name, list, TRUE);
+    return *entries ? g_environ_setenv(envp, name, list, TRUE) : envp;
 }
 
 GStrv vgpu_environ_enter_guest(GStrv envp, const char *socket)
@@ -102,11 +103,11 @@ GStrv vgpu_environ_enter_guest(GStrv envp, const char *socket)
         if (variable->ours) {
             g_autofree char *ours = vgpu_installed_path(variable->ours);
 
-            envp = prepend_entry(envp, variable->name, ours);
+            envp = vgpu_environ_prepend(envp, variable->name, ours);
         }
     }
     /* The last setting wins, so the user can ask for more. */
-    envp = prepend_entry(envp, TUNABLES_VARIABLE, TLS_TUNABLE);
+    envp = vgpu_environ_prepend(envp, TUNABLES_VARIABLE, TLS_TUNABLE);
 
     const char *theirs = g_environ_getenv(envp, NVCC_VARIABLE);
     g_autofree char *flags =

@@ -18,3 +18,6 @@ GStrv vgpu_environ_leave_guest(GStrv envp) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The names of the variables that those two set or unset. */
 GStrv vgpu_guest_variable_names(void);
+
+/* Puts `entries`, which may be empty, in front of a variable's list. Takes `envp`. */
+GStrv vgpu_environ_prepend(GStrv envp, const char *name, const char *entries);

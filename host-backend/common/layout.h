@@ -15,6 +15,8 @@
 #define VGPU_LINKER_DIR VGPU_HELPER_DIR "/linker"
 #define VGPU_OPENCL_VENDORS_DIR VGPU_DATA_DIR "/opencl-vendors/"
 
+#define VGPU_LIBRARY_PATH_VARIABLE "VGPU_LIBRARY_PATH"
+
 #define VGPU_DEFAULT_TENANT "default"
 /* The longest path that a Unix socket can have. */
 #define VGPU_MAX_SOCKET_PATH 107

@@ -11,6 +11,7 @@
 
 #include "host-backend/common/error.h"
 #include "host-backend/daemon/bounds.h"
+#include "host-backend/daemon/library-path.h"
 #include "host-backend/daemon/tenant.h"
 
 #define CONFIG_VERSION "1"
@@ -30,6 +31,7 @@ typedef enum Section {
 
 typedef struct Parser {
     GPtrArray *tenants;
+    char **library_path;
     Section section;
     VgpuTenant *tenant;
     guint keys_seen; /* in this section, as bits */
@@ -51,6 +53,14 @@ static gboolean set_version(Parser *parser, const char *value, GError **error)
                    "the file's version is '%s', and this vgpud reads version " CONFIG_VERSION
                    "; correct it or upgrade vgpu",
                    value);
+}
+
+static gboolean set_library_path(Parser *parser, const char *value, GError **error)
+{
+    if (g_regex_match_simple("(^|:)\\s*[^\\s/:]", value, G_REGEX_RAW, 0))
+        return INVALID(error, "'%s' has a relative folder; start each with '/'", value);
+    *parser->library_path = vgpu_library_path_parse(value, error);
+    return *parser->library_path != NULL;
 }
 
 static gboolean set_mode(Parser *parser, const char *value, GError **error)
@@ -103,6 +113,7 @@ static gboolean set_socket_permissions(Parser *parser, const char *value, GError
 
 static const Key keys[] = {
     {SECTION_VGPU, "version", set_version},
+    {SECTION_VGPU, "library-path", set_library_path},
     {SECTION_TENANT, "mode", set_mode},
     {SECTION_TENANT, "socket-owner", set_socket_owner},
     {SECTION_TENANT, "socket-group", set_socket_group},
@@ -226,13 +237,15 @@ static char *read_text(const char *path, GError **error)
     return g_steal_pointer(&text);
 }
 
-gboolean vgpu_config_load(const char *path, GPtrArray *tenants, GError **error)
+gboolean vgpu_config_load(const char *path, GPtrArray *tenants, char **library_path, GError **error)
 {
     g_autofree char *text = read_text(path, error);
     if (!text)
         return FALSE;
 
     Parser parser = {.tenants = tenants};
+    parser.library_path = library_path;
+
     char *line = text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
 
     for (guint number = 1; *line; number++) {

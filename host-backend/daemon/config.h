@@ -4,5 +4,9 @@
 
 #include <glib.h>
 
-/* Adds the file's tenants to an array from vgpu_tenants_new(). Errors start with "FILE:LINE: ". */
-gboolean vgpu_config_load(const char *path, GPtrArray *tenants, GError **error);
+/*
+ * Adds the file's tenants to an array from vgpu_tenants_new(), and sets `library_path` if the file
+ * has one. Errors start with "FILE:LINE: ".
+ */
+gboolean vgpu_config_load(const char *path, GPtrArray *tenants, char **library_path,
+                          GError **error);

@@ -221,7 +221,7 @@ VgpuWorker *vgpu_fleet_spawn(VgpuFleet *fleet, const VgpuTenant *tenant, VgpuApi
         return NULL;
 
     g_auto(GStrv) command = build_command(fleet, api, dir);
-    g_auto(GStrv) envp = vgpu_scrubbed_environ();
+    g_auto(GStrv) envp = vgpu_scrubbed_environ(fleet->options.library_path);
     if (under_mps)
         envp = vgpu_mps_add_environ(fleet->mps, envp);
 

@@ -15,6 +15,7 @@ typedef struct VgpuFleetOptions {
     const char *runtime_dir;
     const char *cuda_library;   /* or NULL */
     const char *opencl_library; /* or NULL */
+    const char *library_path;   /* may be empty */
     gboolean is_private;        /* nothing may outlive the daemon */
 } VgpuFleetOptions;
 

@@ -14,6 +14,7 @@
 #include "host-backend/common/layout.h"
 #include "host-backend/common/startup.h"
 #include "host-backend/daemon/config.h"
+#include "host-backend/daemon/library-path.h"
 #include "host-backend/daemon/listener.h"
 #include "host-backend/daemon/runtime-dir.h"
 
@@ -25,6 +26,7 @@ typedef struct Options {
     GStrv tenants;
     char *cuda_library;
     char *opencl_library;
+    char *library_path;
     gboolean is_private;
     gboolean check;
     gboolean version;
@@ -44,6 +46,9 @@ static const GOptionEntry entries[] = {
      "The host's CUDA driver (default: $VGPU_CUDA_LIBRARY or the system's)", "PATH"},
     {"opencl-library", 0, 0, G_OPTION_ARG_FILENAME, &options.opencl_library,
      "The host's OpenCL library (default: $VGPU_OPENCL_LIBRARY or the system's)", "PATH"},
+    {"library-path", 0, 0, G_OPTION_ARG_FILENAME, &options.library_path,
+     "Look here first for cuBLAS, cuDNN and the rest (default: $" VGPU_LIBRARY_PATH_VARIABLE ")",
+     "DIR[:DIR...]"},
     {"private", 0, 0, G_OPTION_ARG_NONE, &options.is_private,
      "Print a temporary runtime directory, serve until stdin closes, leave nothing", NULL},
     {"version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Show the version", NULL},
@@ -74,9 +79,25 @@ static gboolean parse_options(int argc, char **argv, GError **error)
     return TRUE;
 }
 
-static gboolean load_tenants(GPtrArray *tenants, GError **error)
+/* The option wins over the file, and the file over the environment. */
+static gboolean choose_library_path(const char *configured, GError **error)
 {
-    if (options.config && !vgpu_config_load(options.config, tenants, error))
+    g_autofree char *option = g_steal_pointer(&options.library_path);
+    const char *list = option ? option : configured;
+
+    if (!list)
+        list = g_getenv(VGPU_LIBRARY_PATH_VARIABLE);
+    options.library_path = vgpu_library_path_parse(list ? list : "", error);
+    return options.library_path != NULL;
+}
+
+static gboolean configure(GPtrArray *tenants, GError **error)
+{
+    g_autofree char *library_path = NULL;
+
+    if (options.config && !vgpu_config_load(options.config, tenants, &library_path, error))
+        return FALSE;
+    if (!choose_library_path(library_path, error))
         return FALSE;
     for (GStrv option = options.tenants; option && *option; option++) {
         if (!vgpu_tenants_add_option(tenants, *option, error))
@@ -131,7 +152,7 @@ static gboolean on_stdin_closed(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition
 static gboolean serve(GMainLoop *loop, const char *dir, GPtrArray *tenants, GError **error)
 {
     VgpuFleetOptions fleet_options = {dir, options.cuda_library, options.opencl_library,
-                                      options.is_private};
+                                      options.library_path, options.is_private};
     g_autoptr(VgpuFleet) fleet = vgpu_fleet_new(&fleet_options, error);
     if (!fleet)
         return FALSE;
@@ -192,7 +213,7 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
 
-    if (!load_tenants(tenants, &error) || (!options.check && !run(tenants, &error))) {
+    if (!configure(tenants, &error) || (!options.check && !run(tenants, &error))) {
         vgpu_complain("%s", error->message);
         return EXIT_FAILURE;
     }

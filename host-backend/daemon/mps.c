@@ -123,7 +123,7 @@ static VgpuProcess *spawn_program(VgpuMps *mps, char *option, const char *input,
     g_autofree char *dir = g_path_get_dirname(program);
     g_autofree char *path = g_strjoin(":", dir, g_getenv("PATH"), NULL);
     g_auto(GStrv) envp =
-        g_environ_setenv(add_directories(mps, vgpu_scrubbed_environ()), "PATH", path, TRUE);
+        g_environ_setenv(add_directories(mps, vgpu_scrubbed_environ("")), "PATH", path, TRUE);
     char *argv[] = {program, option, NULL};
 
     VgpuProcess *process =

@@ -26,9 +26,11 @@ static gboolean is_kept(const char *variable)
     return FALSE;
 }
 
-GStrv vgpu_scrubbed_environ(void)
+GStrv vgpu_scrubbed_environ(const char *library_path)
 {
-    g_auto(GStrv) host = vgpu_environ_leave_guest(g_get_environ());
+    /* The loader must do the search: cuDNN opens its own parts, cuBLASLt and NVRTC by name. */
+    g_auto(GStrv) host = vgpu_environ_leave_guest(
+        vgpu_environ_prepend(g_get_environ(), "LD_LIBRARY_PATH", library_path));
     g_autoptr(GStrvBuilder) scrubbed = g_strv_builder_new();
 
     for (GStrv variable = host; variable && *variable; variable++) {

@@ -12,6 +12,9 @@ executable(
   install_dir: helper_dir,
 )
 
+install_data('measure_torch.py', install_dir: helper_dir, install_mode: 'rwxr-xr-x')
+install_data('torch_models.py', install_dir: helper_dir)
+
 if nvcc.found()
   custom_target(
     'measure-cuda',

@@ -22,6 +22,13 @@
  *                      bytes a second, over N copies
  *   release            frees the buffers of the copies
  *   doorbells N        how often N launches and one wait ring the doorbell, in a VM
+ *
+ * PyTorch's program is ready once it has a device. It answers device, software, mps and these:
+ *
+ *   JOB N              seconds for a step of that job, the median of N. The first such request
+ *                      builds the model, or answers BENCH_ABSENT and goes on
+ *   results            what each step of the latest job has computed, as a list of numbers
+ *   tolerance          how far those may differ between runs, as a part of their size
  */
 #pragma once
 

@@ -129,3 +129,50 @@ def test_help_lists_the_measures(vgpu):
     run = vgpu("bench", "--help")
     assert run.returncode == 0
     assert [name for name in [*TARGETS, "doorbells"] if f"  {name} " not in run.stdout] == []
+
+
+STAND_IN_TORCH = """
+import ctypes
+__version__ = "stand-in"
+def manual_seed(seed): pass
+class cuda:
+    def is_available(): return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    def get_device_name(): return "a GPU"
+    def empty_cache(): pass
+"""
+STAND_IN_JOBS = """
+import os, time, types
+def job(error):
+    def step():
+        print("a library's chatter")
+        time.sleep(0.001)
+        return types.SimpleNamespace(item=lambda: 1000 + error * ("VGPU_SOCKET" in os.environ))
+    return lambda: step
+JOBS = {
+    "small_ops": job(0),
+    "gpt2_decode": lambda: __import__("no_such_package"),
+    "gpt2_train": job(20),
+    "resnet50_train": job(1),
+    "compiled_mlp": job(1),
+}
+"""
+
+
+def test_pytorch_jobs_must_give_the_native_results(vgpu, prefix, fake_gpu, tmp_path):
+    copy = shutil.copytree(prefix, tmp_path / "vgpu", ignore=shutil.ignore_patterns("vm", "qemu*"))
+    (copy / "libexec/vgpu/torch.py").write_text(STAND_IN_TORCH)
+    (copy / "libexec/vgpu/torch_models.py").write_text(STAND_IN_JOBS)
+    run = vgpu("bench", "--json", "--torch", "--rounds=1", root=copy, env=fake_gpu)
+    measures = measures_of(run, status=1)
+    assert {name: (m["bound"], m.get("note")) for name, m in measures.items()} == {
+        "small_ops": (0.85, "21 steps gave native's results exactly"),
+        "gpt2_decode": (0.90, measures["gpt2_decode"]["note"]),
+        "gpt2_train": (1.02, "step 1 gave 1000 natively, but 1020 on vgpu"),
+        "resnet50_train": (1.02, "7 steps gave native's results to within 0.1%"),
+        "compiled_mlp": (1.05, "step 1 gave 1000 natively, but 1001 on vgpu"),
+        "torch-start": (1.10, None),
+    }
+    assert "lacks no_such_package" in measures["gpt2_decode"]["note"]
+    assert measures["gpt2_decode"]["result"] == "skipped"
+    for name in ["small_ops", "resnet50_train", "torch-start"]:
+        assert_measured(measures[name])

@@ -6,7 +6,9 @@ fake_worker = executable(
   dependencies: glib,
 )
 
-foreach name : ['audit', 'clients', 'config', 'daemon', 'doctor', 'linker', 'mps', 'run']
+foreach name : [
+  'audit', 'clients', 'config', 'daemon', 'doctor', 'library_path', 'linker', 'mps', 'run',
+]
   test(
     name, python,
     args: ['-B', '-m', 'pytest', '-q', files('test_' + name + '.py')],
