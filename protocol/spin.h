@@ -13,12 +13,15 @@
 
 #define VGPU_SPIN_MIN_NS UINT64_C(50000)
 #define VGPU_SPIN_MAX_NS UINT64_C(2000000)
+/* For waits on the GPU, which spin natively too. A wake-up adds under 1% to a longer one. */
+#define VGPU_SPIN_PATIENT_NS UINT64_C(20000000)
 /* From here on, the spinner offers its core to others, perhaps to the thread that it awaits. */
 #define VGPU_SPIN_YIELD_NS UINT64_C(20000)
 
 typedef struct VgpuSpinner {
     uint64_t extra_ns; /* above the minimum */
     uint64_t started_ns;
+    bool patient;
 } VgpuSpinner;
 
 static inline uint64_t vgpu_now_ns(void)
@@ -62,9 +65,10 @@ static inline bool vgpu_spin_while(VgpuSpinner *spinner, const _Atomic uint32_t 
 static inline void vgpu_spin_learn(VgpuSpinner *spinner)
 {
     uint64_t waited = vgpu_now_ns() - spinner->started_ns;
+    uint64_t most = spinner->patient ? VGPU_SPIN_PATIENT_NS : VGPU_SPIN_MAX_NS;
 
-    if (waited > VGPU_SPIN_MAX_NS)
+    if (waited > most)
         spinner->extra_ns /= 2;
     else
-        spinner->extra_ns = 2 * waited < VGPU_SPIN_MAX_NS ? 2 * waited : VGPU_SPIN_MAX_NS;
+        spinner->extra_ns = 2 * waited < most ? 2 * waited : most;
 }

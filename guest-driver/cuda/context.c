@@ -37,6 +37,7 @@ static CUresult record(CUcontext handle, CUdevice device, bool primary)
         return CUDA_ERROR_OUT_OF_MEMORY;
     context->handle = handle;
     context->device = device;
+    context->known_flags = 0;
     context->healthy = true;
     *vgpu_handle_data((uintptr_t)handle) = context;
     if (primary && device < MAX_DEVICES)
@@ -225,6 +226,44 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     TRY(remote_cuDevicePrimaryCtxRetain(pctx, dev));
     /* Retaining a context that has faulted does not heal it. */
     return active ? CUDA_SUCCESS : record(*pctx, dev, true);
+}
+
+/* Remembered flags are stamped with this, in their upper half. It rises when any are set. */
+static _Atomic uint32_t flags_epoch = 1;
+
+/* PyTorch asks several times for each operation. */
+CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)
+{
+    VgpuContext *primary = dev >= 0 && dev < MAX_DEVICES ? primaries[dev] : NULL;
+    uint64_t epoch = flags_epoch, known = primary ? primary->known_flags : 0;
+
+    if (!flags || !active || !primary || !primary->healthy || vgpu_require_link())
+        return remote_cuDevicePrimaryCtxGetState(dev, flags, active);
+    if (known >> 32 == epoch) {
+        *flags = (unsigned)known;
+        *active = 1;
+        return CUDA_SUCCESS;
+    }
+    TRY(remote_cuDevicePrimaryCtxGetState(dev, flags, active));
+    if (*active)
+        primary->known_flags = epoch << 32 | *flags;
+    return CUDA_SUCCESS;
+}
+
+static CUresult after_flags_change(CUresult status)
+{
+    flags_epoch++;
+    return status;
+}
+
+CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice dev, unsigned int flags)
+{
+    return after_flags_change(remote_cuDevicePrimaryCtxSetFlags_v2(dev, flags));
+}
+
+CUresult cuCtxSetFlags(unsigned int flags)
+{
+    return after_flags_change(remote_cuCtxSetFlags(flags));
 }
 
 static CUresult bury_if_inactive(CUdevice device)

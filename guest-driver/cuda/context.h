@@ -9,7 +9,8 @@
 typedef struct VgpuContext {
     CUcontext handle;
     CUdevice device;
-    atomic_bool healthy; /* alive, and without a lasting error */
+    _Atomic uint64_t known_flags; /* for cuDevicePrimaryCtxGetState() */
+    atomic_bool healthy;          /* alive, and without a lasting error */
 } VgpuContext;
 
 extern VGPU_THREAD_LOCAL VgpuContext *vgpu_current;

@@ -110,6 +110,9 @@ int32_t vgpu_call_await(VgpuCall *call)
     bool spilled = call->spill.request.start != 0;
     uint64_t started = vgpu_tracing ? vgpu_now_ns() : 0;
 
+    /* An OpenCL device may be the CPU itself, and the next callback may be far off. */
+    channel->spinner.patient =
+        vgpu_link_api == VGPU_API_CUDA && call->command->opcode != VGPU_CORE_NEXT_CALLBACK;
     call->command->flags = VGPU_COMMAND_WAITS | (spilled ? VGPU_COMMAND_SPILLED : 0);
     call->command->turn = atomic_load_explicit(&vgpu_posted, memory_order_relaxed);
     vgpu_channel_publish(call->size);

@@ -6,6 +6,7 @@
 #include "guest-driver/link/transport.h"
 
 extern const VgpuTransport *vgpu_transport;
+extern VgpuApi vgpu_link_api;
 
 /* Records that the worker is gone, and reports it once. */
 void vgpu_link_lose(void);

@@ -17,6 +17,7 @@
 _Atomic VgpuLinkState vgpu_link_state;
 VgpuSession *vgpu_session;
 const VgpuTransport *vgpu_transport;
+VgpuApi vgpu_link_api;
 
 static VgpuRange device_ranges[VGPU_DEVICE_RANGES];
 /* What the process had already mapped inside them: the heaps of Go and Java live there. */
@@ -125,6 +126,7 @@ static bool connect_to_worker(VgpuApi api)
     const char *path = secure_getenv("VGPU_SOCKET");
     uint64_t address;
 
+    vgpu_link_api = api;
     vgpu_transport = &vgpu_unix_transport;
     if (!path || !*path) {
         vgpu_transport = &vgpu_virtio_transport;

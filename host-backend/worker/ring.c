@@ -13,6 +13,8 @@
 #include "protocol/spin.h"
 
 #define STOP_GRACE_US G_TIME_SPAN_SECOND
+/* A guest that was asleep takes up to this long to send its next command. */
+#define GUEST_WAKE_UP_NS 300000u
 #define PAD_HEADER_SIZE 8u
 
 struct VgpuRingServer {
@@ -153,8 +155,10 @@ static void issue_and_reply(VgpuRingServer *server, VgpuReader *request)
     ring->reply_flags = flags;
     /* Either the guest sees the reply before it sleeps, or we see that it sleeps. */
     atomic_store(&ring->replies, ++server->replies);
-    if (atomic_load(&ring->guest_sleeps) == VGPU_SLEEPS_FOR_REPLY)
+    if (atomic_load(&ring->guest_sleeps) == VGPU_SLEEPS_FOR_REPLY) {
         wake_guest(ring, VGPU_SLEEPS_FOR_REPLY);
+        server->spinner.extra_ns = MAX(server->spinner.extra_ns, GUEST_WAKE_UP_NS);
+    }
 }
 
 static bool serve_command(VgpuRingServer *server)

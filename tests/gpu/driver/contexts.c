@@ -216,6 +216,22 @@ static bool primary_is_active(void)
     return active;
 }
 
+CASE(context_primary_state_follows_its_flags)
+{
+    const unsigned choices[] = {CU_CTX_SCHED_YIELD, CU_CTX_SCHED_SPIN};
+    unsigned flags;
+    int active;
+
+    spoil_process();
+    for (size_t i = 0; i < 2 * LENGTH(choices); i++) {
+        if (i % 2 == 0)
+            OK(cuDevicePrimaryCtxSetFlags(0, choices[i / 2]));
+        OK(cuDevicePrimaryCtxGetState(0, &flags, &active));
+        EQUAL(flags & CU_CTX_SCHED_MASK, choices[i / 2]);
+        EQUAL(active, 1);
+    }
+}
+
 CASE(context_primary_is_counted)
 {
     CUcontext again;
