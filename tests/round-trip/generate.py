@@ -36,7 +36,8 @@ def record(api: Api, command: Command) -> str:
 def library(api: Api) -> Iterator[str]:
     """The recording fake."""
     yield from (*api.preamble(), '#include "tests/round-trip/recorder.h"')
-    yield "CUresult cuInit(unsigned flags) { return flags; }"
+    if not api.annotations.soname:
+        yield "CUresult cuInit(unsigned flags) { return flags; }"
     for command in api.commands:
         if not command.by_hand_on_host:
             yield from block(command.function.prototype(), [record(api, command)])
@@ -72,12 +73,13 @@ def policy(api: Api) -> Iterator[str]:
 
 def count_for(command: Command, param: Param) -> str | None:
     """A small value for a parameter that sizes others."""
-    sized = [p for p in command.params if p.role != "host" and mentions(p.argument, param)]
+    sized = [p for p in command.params if mentions(p.argument, param)]
     if not sized:
         return None
     least = max(int(n) for p in sized for n in ["0", *re.findall(r"-(\d+)", p.argument)])
     plain = all(p.is_buffer and not p.sites and p.argument == param.name for p in sized)
-    large = f"{LARGE_BYTES} / sizeof({sized[0].element})" if plain else "0"
+    sizes = " + ".join(f"sizeof({p.element})" for p in sized)
+    large = f"{LARGE_BYTES} / ({sizes})" if plain else "0"
     return f"trial_count(trial_, {least}, {large})"
 
 
@@ -119,6 +121,8 @@ def buffer(command: Command, param: Param, index: int) -> Iterator[str]:
         yield from each("count_", places(param, index, f"(({element} *){name})", sent=True))
     if param.role != "in":
         yield from each("count_", places(param, index, "answer_", sent=False))
+    if param.anywhere:
+        yield f"trial_anywhere(trial_, {index}, &{name});"
 
 
 def argument(command: Command, param: Param) -> Iterator[str]:
@@ -141,53 +145,83 @@ def argument(command: Command, param: Param) -> Iterator[str]:
             yield f"if (trial_posts(trial_) && trial_variant(trial_) % 4 < 3) {name} = 0;"
 
 
-def trial(command: Command) -> Iterator[str]:
+def haste(command: Command) -> str:
+    return next((flag for flag in ("post", "learn", "memo") if flag in command.flags), "none")
+
+
+def hasty_function(api: Api, command: Command) -> str:
+    """A library's export, unless hand-written code stands between that and the stub."""
+    call = api.annotations.calls[command.name]
+    by_hand = "guest" in call.flags or call.adapters
+    return command.name if api.annotations.soname and not by_hand else f"post_{command.name}"
+
+
+def trial(api: Api, command: Command) -> Iterator[str]:
     yield f"G_STATIC_ASSERT({len(command.params)} < MAX_PARAMS);"
     for param in command.params:
-        const = "const " if param.type.const and param.type.shape != "pointer" else ""
-        yield f"{param.type.declare(param.name).removeprefix(const)} = {{0}};"
+        yield f"{param.type.writable().declare(param.name)} = {{0}};"
     for param in (*command.having("host"), *command.wire_order):
         yield from argument(command, param)
-    call = f"{command.name}({command.stub.arguments()})"
-    if "post" in command.flags:
-        yield f"trial_begin(trial_, trial_posts(trial_) && ({command.flags['post'] or 'true'}));"
-        yield f"trial_end(trial_, trial_posts(trial_) ? post_{call} : remote_{call});"
+    arguments = command.stub.arguments()
+    waiting = f"remote_{command.name}({arguments})"
+    if command.may_skip_wait:
+        condition = command.flags[haste(command)] or "true"
+        hasty = f"{hasty_function(api, command)}({arguments})"
+        yield f"trial_begin(trial_, trial_posts(trial_) && ({condition}));"
+        yield f"trial_end(trial_, trial_posts(trial_) ? {hasty} : {waiting});"
     else:
-        yield from ("trial_begin(trial_, false);", f"trial_end(trial_, remote_{call});")
+        yield from ("trial_begin(trial_, false);", f"trial_end(trial_, {waiting});")
 
 
-def makes(param: Param, handle: Handle) -> bool:
+def is_tried(api: Api, command: Command) -> bool:
+    """A library's hand-written functions have no taps, and are left to the tests on a GPU."""
+    return not (api.annotations.soname and command.by_hand_on_host)
+
+
+def is_of_kind(handle: Handle | None, kind: int) -> bool:
+    return handle is not None and handle.kind == kind
+
+
+def makes(param: Param, kind: int) -> bool:
     if param.role == "new":
-        return param.handle == handle
-    return param.role == "out" and any(s.handle == handle and not s.path for s in param.sites)
+        return is_of_kind(param.handle, kind)
+    return param.role == "out" and any(is_of_kind(s.handle, kind) for s in param.sites if not s.path)
 
 
-def kind(api: Api, handle: Handle) -> str:
+def add_kind(api: Api, handle: Handle) -> str:
     """Errands prefer commands that reach the library, and handles that the guest names."""
-    ranked = sorted(api.commands, key=lambda c: (c.by_hand_on_host, not c.having("new")))
-    makers = [c for c in ranked if any(makes(p, handle) for p in c.params)]
-    takers = [c for c in ranked if any(p.handle == handle for p in c.having("handle"))]
+    tried = (c for c in api.commands if is_tried(api, c))
+    ranked, kind = sorted(tried, key=lambda c: (c.by_hand_on_host, not c.having("new"))), handle.kind
+    makers = (c for c in ranked if any(makes(p, kind) for p in c.params))
+    takers = (c for c in ranked if any(is_of_kind(p.handle, kind) for p in c.having("handle")))
     maker, taker = (
-        f"&all_commands[{api.commands.index(found[0])}]" if found else "NULL"
+        next((f"&commands_[{api.commands.index(c)}]" for c in found), "NULL")
         for found in (makers, takers)
     )
     accepts = api.annotations.handles[handle.accepts].constant if handle.accepts else "0"
-    return f"[{handle.constant}] = {{{handle.literals}, {accepts}, {maker}, {taker}}},"
+    return f"trial_add_kind((Kind){{{kind}, {handle.literals}, {accepts}, {maker}, {taker}}});"
 
 
 def trials(api: Api) -> Iterator[str]:
-    for header in (f"{api.module}-remote.h", f"{api.module}-policy.h", "tests/round-trip/trial.h"):
-        yield f'#include "{header}"'
-    rows = []
+    yield from (f'#include "{api.module}-remote.h"', '#include "tests/round-trip/trial.h"')
+    if not api.annotations.soname:
+        yield f'#include "{api.module}-policy.h"'
+    rows, invalid = [], api.annotations.errors.get("invalid", "0")
     for command in api.commands:
-        name = command.name
-        yield from block(f"static void try_{name}(Trial *trial_)", trial(command))
-        flags = f"{int(command.by_hand_on_host)}, {int('post' in command.flags)}"
-        rows.append(f'{{"{name}", {opcode(api, command)}, {flags}, try_{name}}},')
-    yield from block("const Command all_commands[] =", rows, "};")
-    yield "const unsigned n_commands = G_N_ELEMENTS(all_commands);"
-    kinds = [kind(api, handle) for handle in api.annotations.handles.values()]
-    yield from block("const Kind kinds[] =", kinds, "};")
+        name, run = command.name, "NULL"
+        if is_tried(api, command):
+            run = f"try_{name}"
+            yield from block(f"static void {run}(Trial *trial_)", trial(api, command))
+        about = f"{int(command.by_hand_on_host)}, HASTE_{haste(command).upper()}, {invalid}"
+        rows.append(f'{{"{api.module}", "{name}", {opcode(api, command)}, {about}, {run}}},')
+    yield from block("static const Command commands_[] =", rows, "};")
+    added = [add_kind(api, handle) for handle in api.annotations.handles.values()]
+    added.append("trial_add_commands(commands_, G_N_ELEMENTS(commands_));")
+    yield from block("__attribute__((constructor)) static void add_module(void)", added)
+
+
+def tap_arguments(api: Api) -> str:
+    return "".join(f"--wrap=host_{c.name}\n" for c in api.commands if c.by_hand_on_host)
 
 
 def main() -> None:
@@ -197,15 +231,11 @@ def main() -> None:
     parser.add_argument("outputs", nargs="+", type=Path)
     args = parser.parse_args()
     api = load_api(args.api, [f"-I{folder}" for folder in args.includes])
-    texts = {
-        "library.c": render(library(api)),
-        "taps.c": render(taps(api)),
-        "taps.args": "".join(f"--wrap=host_{c.name}\n" for c in api.commands if c.by_hand_on_host),
-        "trials.c": render(trials(api)),
-        f"{api.module}-policy.h": render(policy(api)),
-    }
+    emitters = {"library.c": library, "taps.c": taps, "trials.c": trials, "policy.h": policy}
     for output in args.outputs:
-        output.write_text(texts[output.name], encoding="utf-8")
+        part = output.name.removeprefix(f"{api.module}-")
+        text = tap_arguments(api) if part == "taps.args" else render(emitters[part](api))
+        output.write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MAX_PARAMS 20
+#define MAX_PARAMS 40
 #define MAX_VALUE_BYTES 64
 #define MAX_BUFFER_BYTES (1u << 20)
 

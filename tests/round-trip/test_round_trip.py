@@ -1,22 +1,23 @@
 # SPDX-License-Identifier: MIT
-"""Every command of cuda.api makes a checked trip through its stub, a ring and the worker.
+"""Every command of CUDA and its libraries makes a checked trip through its stub, a ring and the worker.
 
 Commands that go to the library run on the installed worker, over the recording fake. The others
 end in hand-written functions, so they run on a worker that is linked with a tap before each of
 those. The same worker shows that the driver cases run every one of those functions.
+
+The hand-written functions of the libraries are only listed here, and need the tests on a GPU.
 """
 
 import os
 import re
-import shutil
-import subprocess
+from itertools import product
 from pathlib import Path
 
 import pytest
 
-PREFIX = Path(os.environ["VGPU_PREFIX"])
-TESTS = Path(os.environ["VGPU_BUILD"]) / "tests"
-API = Path(__file__).parents[2] / "protocol/api/cuda.api"
+TAPPED_WORKER = "round-trip/tapped-worker"
+APIS = Path(__file__).parents[2] / "protocol/api"
+LIBRARIES = os.environ["VGPU_LIBRARY_MODULES"].split()
 # The driver cases that are enough to reach all hand-written functions.
 TOPICS = [
     *("box_3d_small", "capture_shows", "context_stack", "device_", "graph_", "ipc_"),
@@ -24,53 +25,54 @@ TOPICS = [
 ]
 
 
-def commands(*, by_hand):
+def annotations(module):
+    return re.sub(r"#.*", "", (APIS / f"{module}.api").read_text())
+
+
+def commands(module, *, by_hand):
     """Read without the generator, so that one that it loses is missed."""
-    lines = re.findall(r"^\d+ +(\w+)(.*(?:\n +.*)*)", API.read_text(), re.MULTILINE)
     return {
-        name
-        for name, rest in lines
-        if by_hand == (name.startswith("vgpu") or "host" in rest.split())
+        "".join(parts)
+        for family, rest in re.findall(r"(?m)^\d+ +(\S+)(.*(?:\n +.*)*)", annotations(module))
+        for parts in product(*(part.split(",") for part in re.split(r"[{}]", family)))
+        if by_hand == (family.startswith("vgpu") or "host" in rest.split())
     }
 
 
-def run(prefix, library, *command, **variables):
-    result = subprocess.run(
-        [prefix / "bin/vgpu", "run", "--mode", "isolated", "--", *command],
-        env=os.environ | {"VGPU_CUDA_LIBRARY": library} | variables,
-        capture_output=True,
-        text=True,
-        timeout=240,
+def listed(result, verdict):
+    return set(re.findall(rf"(?m)^{verdict} (\w+)$", result.stdout))
+
+
+@pytest.mark.parametrize("module", LIBRARIES)
+def test_commands_of_a_library(run, built, tmp_path, module):
+    for library in LIBRARIES:
+        soname = re.search(r"(?m)^library +(\S+)", annotations(library))[1]
+        (tmp_path / soname).symlink_to(built / "round-trip/liblibraries-recording.so")
+    result = run(
+        "round-trip/library-round-trip",
+        module,
+        LD_LIBRARY_PATH=tmp_path,
+        VGPU_TEST_MAILBOX=tmp_path / "mailbox",
     )
-    assert result.returncode == 0, re.sub(r"(?m)^ok .*\n", "", result.stdout) + result.stderr
-    return set(re.findall(r"(?m)^ok (\w+)$", result.stdout))
+    assert listed(result, "ok") == commands(module, by_hand=False)
+    assert listed(result, "other") == commands(module, by_hand=True)
 
 
-def round_trip(prefix, sort, tmp_path):
-    library = TESTS / "round-trip/libcuda-recording.so"
-    program = TESTS / "round-trip/round-trip"
-    return run(prefix, library, program, sort, VGPU_TEST_MAILBOX=tmp_path / "mailbox")
+@pytest.mark.parametrize(("sort", "worker"), [("library", None), ("by-hand", TAPPED_WORKER)])
+def test_commands_of_the_driver(run, tmp_path, sort, worker):
+    result = run(
+        "round-trip/round-trip",
+        sort,
+        worker=worker,
+        driver="round-trip/libcuda-recording.so",
+        VGPU_TEST_MAILBOX=tmp_path / "mailbox",
+    )
+    assert listed(result, "ok") == commands("cuda", by_hand=sort == "by-hand")
 
 
-@pytest.fixture
-def tapped_prefix(tmp_path):
-    for part in ["bin", "lib/vgpu/guest", "libexec/vgpu/linker", "share/vgpu/opencl-vendors"]:
-        shutil.copytree(PREFIX / part, tmp_path / part, symlinks=True)
-    shutil.copy(TESTS / "round-trip/tapped-worker", tmp_path / "libexec/vgpu/vgpu-worker")
-    return tmp_path
-
-
-def test_commands_reach_the_library(tmp_path):
-    assert round_trip(PREFIX, "library", tmp_path) == commands(by_hand=False)
-
-
-def test_commands_reach_their_hand_written_functions(tapped_prefix, tmp_path):
-    assert round_trip(tapped_prefix, "by-hand", tmp_path) == commands(by_hand=True)
-
-
-def test_the_driver_cases_run_every_hand_written_function(tapped_prefix, tmp_path):
-    cases, reached = TESTS / "gpu/driver/driver-cases", tmp_path / "reached"
-    if not cases.exists():
+def test_the_driver_cases_run_every_hand_written_function(run, built, tmp_path):
+    cases, reached = "gpu/driver/driver-cases", tmp_path / "reached"
+    if not (built / cases).exists():
         pytest.skip("the driver cases need nvcc")
-    run(tapped_prefix, TESTS / "fake/libcuda-fake.so", cases, *TOPICS, VGPU_TEST_REACHED=reached)
-    assert set(reached.read_text().split()) == commands(by_hand=True)
+    run(cases, *TOPICS, worker=TAPPED_WORKER, VGPU_TEST_REACHED=reached)
+    assert set(reached.read_text().split()) == commands("cuda", by_hand=True)

@@ -1,53 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* Makes arguments up, and compares both ends of a call. */
-#include "tests/round-trip/trial.h"
-
+/* Runs trials, and compares both ends of each call. */
 #include <stdio.h>
 
 #include "guest-driver/link/call.h"
 #include "guest-driver/link/handles.h"
+#include "tests/round-trip/state.h"
 
-#define BLOB_BYTES 8192
 #define LIBRARY_ERROR 700
 
-/* A handle on the wire, and the object that it stands for in the library. */
-typedef struct Named {
-    uint32_t kind;
-    uint64_t wire;
-    uint64_t object;
-} Named;
-
-/* A handle or a cleared pointer within an argument. */
-typedef struct Place {
-    int index;
-    size_t offset;
-    Named named;
-} Place;
-
-typedef struct Param {
-    const char *name;
-    uint8_t *bytes; /* the argument, or what it points to */
-    uint8_t *answer;
-    uint8_t *expected;
-    size_t size;
-    size_t alignment; /* 0 unless it is a pointer */
-    unsigned directions;
-    bool is_null, is_dropped, is_blob;
-} Param;
-
-struct Trial {
-    const Command *command;
-    Mode mode;
-    unsigned variant;
-    GRand *random;
-    Param params[MAX_PARAMS];
-    GArray *sent, *returned;
-    GPtrArray *memory;
-    Named errand;    /* the handle to pass or, without a wire name, the kind to fetch */
-    int32_t refusal; /* what the worker must answer in place of the library */
-    uint32_t posted_before;
-    bool will_post, failed;
-};
+Kind kinds[256];
+static GQueue all_commands;
 
 static void perform(Trial *trial);
 
@@ -76,146 +38,13 @@ static void expect_bytes(Trial *trial, const Param *param, const uint8_t *bytes,
            param->size);
 }
 
-static void *scramble(Trial *trial, void *memory, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        ((uint8_t *)memory)[i] = g_rand_int_range(trial->random, 1, 256);
-    return memory;
-}
-
-static void *noise_new(Trial *trial, size_t size)
-{
-    void *memory = g_aligned_alloc(1, size + 1, VGPU_LINE);
-
-    g_ptr_array_add(trial->memory, memory);
-    return scramble(trial, memory, size);
-}
-
-static bool wants_null(Trial *trial)
-{
-    return trial->mode == MODE_NULLS && (trial->variant == 0 || g_rand_boolean(trial->random));
-}
-
-static Named run_errand(Trial *trial, const Command *command, Named named, int32_t refusal)
+Named run_errand(Trial *trial, const Command *command, Named named, int32_t refusal)
 {
     Trial errand = {.command = command, .mode = MODE_ERRAND, .errand = named, .refusal = refusal};
 
     perform(&errand);
     expect(trial, !errand.failed, "a handle of kind %u does not behave", named.kind);
     return errand.errand;
-}
-
-static Named handle_to_send(Trial *trial, uint32_t kind)
-{
-    const Kind *about = &kinds[kind];
-    uint64_t literal = trial->variant % (about->literals + 1);
-
-    if (trial->mode == MODE_ERRAND && trial->errand.wire && trial->errand.kind == kind)
-        return trial->errand;
-    if (trial->mode == MODE_ERRAND || wants_null(trial))
-        return (Named){kind, literal, literal};
-    if (about->accepts && trial->variant % 2)
-        kind = about->accepts;
-    return run_errand(trial, kinds[kind].maker, (Named){.kind = kind}, 0);
-}
-
-void trial_sends(Trial *trial, int index, void *place, uint32_t kind)
-{
-    Place sent = {index, (uint8_t *)place - trial->params[index].bytes, {0}};
-
-    if (kind) {
-        sent.named = handle_to_send(trial, kind);
-        memcpy(place, &sent.named.wire, sizeof(uint64_t));
-    }
-    g_array_append_val(trial->sent, sent);
-}
-
-void trial_returns(Trial *trial, int index, void *place, uint32_t kind)
-{
-    static uint64_t last_object = UINT64_C(0x7b1ec7000000);
-    Place returned = {index, (uint8_t *)place - trial->params[index].answer, {.kind = kind}};
-
-    if (kind) {
-        returned.named.object = last_object += 64;
-        memcpy(place, &last_object, sizeof last_object);
-    }
-    g_array_append_val(trial->returned, returned);
-}
-
-void trial_value(Trial *trial, int index, const char *name, void *argument, size_t size)
-{
-    trial->params[index] = (Param){.name = name, .size = size, .directions = SENT};
-    trial->params[index].bytes = scramble(trial, argument, size);
-}
-
-void trial_handle(Trial *trial, int index, const char *name, void *argument, uint32_t kind,
-                  bool dropped)
-{
-    trial_value(trial, index, name, argument, sizeof(uint64_t));
-    trial->params[index].is_dropped = dropped;
-    trial_sends(trial, index, argument, kind);
-}
-
-void trial_blob(Trial *trial, int index, const char *name, void *argument)
-{
-    static uint8_t *blob;
-    uint8_t *address;
-
-    blob = blob ? blob : vgpu_blob_new(BLOB_BYTES);
-    address = wants_null(trial) ? NULL : blob + trial->variant;
-    trial_value(trial, index, name, argument, sizeof address);
-    trial->params[index].is_blob = true;
-    memcpy(argument, &address, sizeof address);
-}
-
-void trial_host_value(Trial *trial, int index, const char *name, bool is_null)
-{
-    trial->params[index] = (Param){.name = name, .alignment = 1, .is_null = is_null};
-}
-
-void *trial_buffer(Trial *trial, int index, const char *name, void *argument, uint64_t count,
-                   size_t element_size, size_t alignment, unsigned directions)
-{
-    Param *param = &trial->params[index];
-
-    *param = (Param){.name = name, .alignment = alignment, .is_null = wants_null(trial)};
-    if (!param->is_null) {
-        param->size = count * element_size;
-        g_assert_cmpuint(param->size, <=, MAX_BUFFER_BYTES);
-        param->directions = directions;
-        param->bytes = noise_new(trial, param->size);
-        param->bytes[param->size] = 0;
-        param->answer = noise_new(trial, param->size);
-    }
-    memcpy(argument, &param->bytes, sizeof param->bytes);
-    return param->answer;
-}
-
-void trial_string(Trial *trial, int index, const char *name, const char **argument)
-{
-    size_t length = trial_count(trial, 0, 2 * VGPU_MAX_INLINE_COMMAND);
-
-    if (trial_buffer(trial, index, name, argument, length + 1, 1, 1, SENT))
-        trial->params[index].bytes[length] = '\0';
-}
-
-uint64_t trial_count(Trial *trial, uint64_t least, uint64_t large)
-{
-    if (trial->mode == MODE_LARGE && large)
-        return large;
-    if (trial->mode == MODE_EMPTY)
-        return least;
-    return least + (trial->mode == MODE_ERRAND ? 1 : g_rand_int_range(trial->random, 1, 8));
-}
-
-unsigned trial_variant(const Trial *trial)
-{
-    return trial->variant;
-}
-
-bool trial_posts(const Trial *trial)
-{
-    return trial->mode >= MODE_POSTED && trial->mode <= MODE_POSTED_REFUSED;
 }
 
 /* Replaces one handle with a name that nothing has, or one blob address with another address. */
@@ -245,9 +74,10 @@ void trial_begin(Trial *trial, bool will_post)
 {
     Mailbox *box = mailbox();
     bool fails = trial->mode == MODE_FAILING || trial->mode == MODE_POSTED_FAILING;
+    bool spoils = trial->mode == MODE_REFUSED || trial->mode == MODE_POSTED_REFUSED;
 
-    trial->will_post = will_post;
-    if (trial->mode == MODE_REFUSED || trial->mode == MODE_POSTED_REFUSED)
+    trial->will_post = will_post && (!trial->must_wait || trial->command->haste == HASTE_MEMO);
+    if (spoils && !trial->rehearses)
         spoil_one_argument(trial);
     for (int i = 0; i < MAX_PARAMS; i++) {
         Param *param = &trial->params[i];
@@ -261,7 +91,7 @@ void trial_begin(Trial *trial, bool will_post)
         param->expected = g_memdup2(param->bytes, param->size);
     }
     box->calls = 0;
-    box->status = fails ? LIBRARY_ERROR + (int32_t)trial->variant : 0;
+    box->status = fails && !trial->rehearses ? LIBRARY_ERROR + (int32_t)trial->variant : 0;
     trial->posted_before = vgpu_posted;
 }
 
@@ -275,6 +105,7 @@ static void check_arrival(Trial *trial, int index)
     if (param->alignment) {
         expect(trial, !pointer == param->is_null, "%s arrived as %#lx", param->name, pointer);
         expect(trial, pointer % param->alignment == 0, "%s arrived unaligned", param->name);
+        expect(trial, !param->address || pointer == (uintptr_t)param->address, "%s has moved", param->name);
     }
     if (!(param->directions & SENT))
         return;
@@ -323,7 +154,7 @@ static void check_drops(Trial *trial, bool destroyed)
         Place place = g_array_index(trial->sent, Place, i);
         const Kind *kind = &kinds[place.named.kind];
 
-        if (trial->params[place.index].is_dropped && place.named.wire > kind->literals)
+        if (trial->params[place.index].is_dropped && place.named.wire > kind->literals && kind->taker)
             run_errand(trial, kind->taker, place.named, destroyed ? VGPU_STATUS_BAD_HANDLE : 0);
     }
 }
@@ -340,22 +171,44 @@ static int32_t posted_status(Trial *trial, int32_t at_once)
     return status;
 }
 
+static int32_t expected_status(const Trial *trial)
+{
+    if (trial->refusal)
+        return trial->command->invalid ? trial->command->invalid : trial->refusal;
+    return mailbox()->status;
+}
+
+/* Only a command's first rehearsal is sure to have a new signature. */
+static void end_rehearsal(Trial *trial, int32_t status, bool posted)
+{
+    if (trial->mode == MODE_POSTED && trial->variant == 0)
+        expect(trial, !posted && mailbox()->calls == 1, "its first use was not waited for");
+    expect(trial, !(posted ? posted_status(trial, status) : status), "its rehearsal failed");
+}
+
 void trial_end(Trial *trial, int32_t status)
 {
     const Mailbox *box = mailbox();
     bool posted = vgpu_posted != trial->posted_before;
-    int32_t expected = trial->refusal ? trial->refusal : box->status;
+    bool remembered = trial->will_post && trial->command->haste == HASTE_MEMO;
+    int32_t expected = expected_status(trial);
 
-    expect(trial, posted == trial->will_post, "it was %s", posted ? "posted" : "waited for");
+    if (trial->rehearses) {
+        end_rehearsal(trial, status, posted);
+        return;
+    }
+    expect(trial, posted == (trial->will_post && !remembered), "it was %s", posted ? "posted" : "waited for");
     status = posted ? posted_status(trial, status) : status;
     expect(trial, status == expected, "the status is %d, not %d", status, expected);
-    expect(trial, box->calls == !trial->refusal, "the library got %u calls", box->calls);
+    expect(trial, box->calls == (!trial->refusal && !remembered), "the library got %u calls", box->calls);
     if (trial->failed || trial->refusal)
         return;
 
-    expect(trial, box->command == trial->command->opcode, "the library got %#x", box->command);
-    for (int i = 0; trial->params[i].name; i++)
-        check_arrival(trial, i);
+    if (!remembered) {
+        expect(trial, box->command == trial->command->opcode, "the library got %#x", box->command);
+        for (int i = 0; trial->params[i].name; i++)
+            check_arrival(trial, i);
+    }
     for (int i = 0; trial->params[i].name; i++) {
         const Param *param = &trial->params[i];
 
@@ -387,10 +240,64 @@ static void perform(Trial *trial)
     g_rand_free(trial->random);
 }
 
-bool trial_run(const Command *command, Mode mode, unsigned variant)
+static bool passes(const Command *command, Mode mode, unsigned variant)
 {
-    Trial trial = {.command = command, .mode = mode, .variant = variant};
+    Trial trial = {.command = command, .mode = mode, .variant = variant}, rehearsal = trial;
+    uint64_t same_objects = last_object;
 
+    rehearsal.rehearses = trial_posts(&trial) && command->haste != HASTE_POST;
+    if (rehearsal.rehearses)
+        perform(&rehearsal);
+    last_object = same_objects;
     perform(&trial);
-    return !trial.failed;
+    return !trial.failed && !rehearsal.failed;
+}
+
+static bool passes_all(const Command *command, const unsigned variants[MODE_ERRAND])
+{
+    bool posts = command->haste == HASTE_POST || command->haste == HASTE_LEARN;
+
+    for (Mode mode = 0; mode < (posts ? MODE_ERRAND : MODE_POSTED); mode++)
+        for (unsigned variant = 0; variant < variants[mode]; variant++)
+            if (!passes(command, mode, variant))
+                return false;
+    /* Only once: a second trial might have the same signature, and expect another answer. */
+    return command->haste != HASTE_MEMO || passes(command, MODE_POSTED, 0);
+}
+
+bool trial_run_all(const char *module, bool by_hand, const unsigned variants[MODE_ERRAND])
+{
+    bool all_passed = true;
+
+    g_assert_nonnull(mailbox());
+    for (const GList *link = all_commands.head; link; link = link->next) {
+        const Command *command = link->data;
+        const char *verdict = "other";
+
+        if (!g_str_equal(command->module, module))
+            continue;
+        if (command->by_hand == by_hand) {
+            bool passed = passes_all(command, variants);
+
+            verdict = passed ? "ok" : "FAILED";
+            all_passed &= passed;
+        }
+        printf("%s %s\n", verdict, command->name);
+    }
+    return all_passed;
+}
+
+void trial_add_commands(const Command *commands, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        g_queue_push_tail(&all_commands, (void *)&commands[i]);
+}
+
+void trial_add_kind(Kind kind)
+{
+    Kind *known = &kinds[kind.number];
+
+    kind.maker = known->maker ? known->maker : kind.maker;
+    kind.taker = known->taker ? known->taker : kind.taker;
+    *known = kind;
 }

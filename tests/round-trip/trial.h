@@ -33,27 +33,41 @@ typedef enum Direction {
 
 typedef struct Trial Trial;
 
+/* The flag that lets a command skip its wait. */
+typedef enum Haste {
+    HASTE_NONE,
+    HASTE_POST,
+    HASTE_LEARN,
+    HASTE_MEMO,
+} Haste;
+
 typedef struct Command {
-    const char *name;
+    const char *module, *name;
     uint32_t opcode;
     bool by_hand;
-    bool may_post;
+    Haste haste;
+    int32_t invalid; /* what a library says of a bad handle; 0 for the driver */
     void (*run)(Trial *trial);
 } Command;
 
 typedef struct Kind {
+    uint32_t number;
     unsigned literals;
     uint32_t accepts;
-    const Command *maker; /* returns a handle of this kind */
+    const Command *maker; /* returns a handle of this kind; NULL if none does */
     const Command *taker; /* takes one; NULL if none does */
 } Kind;
 
-extern const Command all_commands[];
-extern const unsigned n_commands;
-extern const Kind kinds[];
+/* Modules share their kinds: one may make the handles that another takes. */
+void trial_add_kind(Kind kind);
+void trial_add_commands(const Command *commands, size_t count);
 
-/* Prints what went wrong, if anything. */
-bool trial_run(const Command *command, Mode mode, unsigned variant);
+/* Tries the module's commands of one sort, each mode in so many variants, and prints a line for each. */
+bool trial_run_all(const char *module, bool by_hand, const unsigned variants[MODE_ERRAND]);
+
+/* For `any_` parameters, MAX_PARAMS * ANYWHERE_BYTES of each. */
+#define ANYWHERE_BYTES 4096
+extern uint8_t *device_memory, *pinned_memory;
 
 /* Parameters, by their index. Each takes the address of the stub's argument. */
 void trial_value(Trial *trial, int index, const char *name, void *argument, size_t size);
@@ -65,6 +79,8 @@ void trial_host_value(Trial *trial, int index, const char *name, bool is_null);
 /* Returns what the fake will store there, or NULL for a null pointer. */
 void *trial_buffer(Trial *trial, int index, const char *name, void *argument, uint64_t count,
                    size_t element_size, size_t alignment, unsigned directions);
+/* Leaves a buffer in the program's memory, or moves it to device or pinned memory. */
+void trial_anywhere(Trial *trial, int index, void *argument);
 
 /* Places inside a buffer or its answer. Kind 0 is a pointer that must be cleared. */
 void trial_sends(Trial *trial, int index, void *place, uint32_t kind);
