@@ -51,14 +51,15 @@ static void measure_buffer(Call *call, VgpuArg *arg)
     }
 }
 
-/* A signature tells a null handle from others, so one that has been accepted needs no wait. */
+/* A signature tells null handles and kinds apart, so one that has been accepted needs no wait. */
 static bool is_good_handle(const VgpuArg *arg, unsigned how)
 {
     uint64_t handle = handle_of(arg);
 
     if (!vgpu_handle_kind(handle))
         return arg->traits & VGPU_ARG_LITERALS || !(how & VGPU_CALL_POST);
-    return vgpu_handle_alive(vgpu_handle_kind(handle), handle);
+    return vgpu_handle_alive(how & VGPU_CALL_POST ? (uint32_t)arg->count : vgpu_handle_kind(handle),
+                             handle);
 }
 
 static void measure(Call *call, unsigned how)
@@ -104,6 +105,8 @@ static void write_request(const Call *call, VgpuWriter *request)
 
         if (arg->role == VGPU_ARG_NEW)
             vgpu_put_u64(request, arg->data ? *created++ : 0);
+        else if (arg->role == VGPU_ARG_HANDLE || arg->role == VGPU_ARG_DROP)
+            vgpu_put_u64(request, handle_of(arg));
         else if (arg->role == VGPU_ARG_STRING)
             vgpu_put_string(request, arg->data);
         else if (arg->role <= VGPU_ARG_INOUT)

@@ -34,7 +34,7 @@ typedef enum VgpuArgRole {
 
 typedef struct VgpuArg {
     void *data;     /* the buffer, the string or the place for a new handle; or else the value */
-    uint64_t count; /* of a new handle, its kind */
+    uint64_t count; /* of a handle, its kind */
     uint32_t size;
     uint16_t role;
     uint16_t traits;

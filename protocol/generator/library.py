@@ -44,8 +44,8 @@ def _argument(command: Command, param: Param) -> str:
         count = f"{name} ? (uint64_t)({param.count}) : 0"
     elif role == "string":
         data = name
-    elif role == "new" and param.handle:
-        data, count = name, param.handle.constant
+    elif param.handle:
+        data, count = name if role == "new" else data, param.handle.constant
     elif role in ("value", "blob") and param.type.shape == "pointer":
         role = "pointer"
     return (
