@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What a caller hears of a command's status. cuda-policy.h has the rules. */
 #include "guest-driver/cuda/driver.h"
+#include "guest-driver/cuda/signature.h"
 
 VGPU_THREAD_LOCAL CUstream vgpu_default_stream;
 
@@ -65,6 +66,8 @@ static CUresult with_posted_failure(CUresult own)
     /* A library's code means nothing to a caller of CUDA. */
     bool is_cuda = opcode >> 16 == VGPU_MODULE_cuda;
     CUresult posted = is_cuda ? as_cuda(status) : CUDA_ERROR_UNKNOWN;
+    if (!is_cuda)
+        vgpu_memo_distrust();
     if (!is_cuda || !is_lasting(posted))
         vgpu_report("%s had returned when it failed with code %d; this wait reports that",
                     vgpu_command_name(opcode), is_cuda ? (int)posted : status);

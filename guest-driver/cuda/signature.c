@@ -174,11 +174,19 @@ typedef struct Memo {
 
 static pthread_mutex_t memo_lock = PTHREAD_MUTEX_INITIALIZER;
 static Memo *memos[MEMO_SETS][WAYS];
+static atomic_bool distrusted;
+
+void vgpu_memo_distrust(void)
+{
+    distrusted = true;
+}
 
 bool vgpu_memo_recall(uint64_t signature, void (*read)(VgpuReader *, void *), void *data)
 {
-    LOCKED(&memo_lock);
+    if (vgpu_session->failure || distrusted)
+        return false;
 
+    LOCKED(&memo_lock);
     for (int i = 0; i < WAYS; i++) {
         Memo *memo = memos[signature % MEMO_SETS][i];
 

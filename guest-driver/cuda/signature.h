@@ -34,3 +34,6 @@ void vgpu_signature_accept(uint64_t signature);
 /* Gives `read` the reply that was remembered, if there is one. */
 bool vgpu_memo_recall(uint64_t signature, void (*read)(VgpuReader *, void *), void *data);
 void vgpu_memo_keep(uint64_t signature, const VgpuReader *reply);
+/* Ends all recalling: a posted call has failed, so a handle's state may claim a setting that it
+ * lacks. */
+void vgpu_memo_distrust(void);
