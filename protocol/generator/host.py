@@ -107,7 +107,10 @@ def _body(api: Api, command: Command) -> Iterator[str]:
     yield from ("bool bad_ = false;", f"{api.annotations.status} status_ = 0;", "(void)reply_;")
     if not command.by_hand_on_host:
         callee = f"{api.module}_host.{command.name}"
-        yield f"if (!{callee}) return VGPU_STATUS_UNSUPPORTED;"
+        lacking = "VGPU_STATUS_UNSUPPORTED"
+        if api.annotations.soname:
+            lacking = f'vgpu_library_lacks({api.annotations.number}, "{command.name}")'
+        yield f"if (!{callee}) return {lacking};"
     yield from _decode(command)
 
     for param in command.having("drop"):
@@ -161,6 +164,8 @@ def _loaders(api: Api) -> Iterator[str]:
 def source(api: Api) -> Iterator[str]:
     yield from ("#include <dlfcn.h>", f'#include "{api.module}-dispatch.h"')
     yield '#include "host-backend/worker/handles.h"'
+    if api.annotations.soname:
+        yield '#include "host-backend/worker/cuda/libraries.h"'
     yield from _loaders(api)
     for handle in api.annotations.handles.values():
         yield from _object_function(api, handle)
@@ -172,7 +177,6 @@ def source(api: Api) -> Iterator[str]:
     fields = f"{api.annotations.number}, G_N_ELEMENTS(commands), commands"
     yield f"const VgpuModule vgpu_{api.module}_module = {{{fields}}};"
     if soname := api.annotations.soname:
-        yield '#include "host-backend/worker/cuda/libraries.h"'
         offer = (
             f'vgpu_library_offer(&vgpu_{api.module}_module, "{soname}", vgpu_{api.module}_load);'
         )

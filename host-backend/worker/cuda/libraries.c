@@ -44,3 +44,17 @@ const VgpuModule *vgpu_library_find(uint32_t number)
         return NULL;
     return g_once(&library->opened, open_library, library) ? library->module : NULL;
 }
+
+int32_t vgpu_library_lacks(uint32_t number, const char *function)
+{
+    static GMutex lock;
+    static GSList *named;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+
+    if (!g_slist_find(named, function)) {
+        named = g_slist_prepend(named, (void *)function);
+        g_printerr("vgpu: the program needs %s, which the host's %s lacks; upgrade it there\n",
+                   function, libraries[number].soname);
+    }
+    return VGPU_STATUS_UNSUPPORTED;
+}

@@ -9,3 +9,7 @@ void vgpu_library_offer(const VgpuModule *module, const char *soname, void (*loa
 
 /* NULL if there is no such module, or the host lacks its library. */
 const VgpuModule *vgpu_library_find(uint32_t number);
+
+/* Names, once, a function that the module's library is too old for. Returns
+ * VGPU_STATUS_UNSUPPORTED. */
+int32_t vgpu_library_lacks(uint32_t number, const char *function);
