@@ -49,10 +49,11 @@ def _leave(command: Command, site: Site, element: str) -> str:
     return f"{site.guard(element)}{keep} {place} = ({handle.type}){name};"
 
 
-def _decode_buffer(param: Param, bit: int) -> Iterator[str]:
+def _decode_buffer(api: Api, param: Param, bit: int) -> Iterator[str]:
     name, size = param.name, f"sizeof({param.element})"
     given, count = f"(present_ >> {bit} & 1)", f"{name}_count_"
-    source = "vgpu_claim(request_, " if param.role == "in" else "vgpu_scratch("
+    claim = "vgpu_library_claim" if api.annotations.soname else "vgpu_claim"
+    source = f"{claim}(request_, " if param.role == "in" else "vgpu_scratch("
     if param.anywhere:
         yield f"const uint64_t {name}_address_ = vgpu_get_u64(request_);"
     yield f"const uint64_t {count} = {given} ? (uint64_t)({param.count}) : 0;"
@@ -64,14 +65,14 @@ def _decode_buffer(param: Param, bit: int) -> Iterator[str]:
         yield from each(f"{name}_count_", [_arrive(site, f"{name}[i_]") for site in param.sites])
 
 
-def _decode(command: Command) -> Iterator[str]:
+def _decode(api: Api, command: Command) -> Iterator[str]:
     buffers = [p for p in command.wire_order if p.is_buffer]
     if buffers:
         yield "const uint64_t present_ = vgpu_get_u64(request_);"
     for param in command.wire_order:
         name, handle = param.name, param.handle
         if param.is_buffer:
-            yield from _decode_buffer(param, buffers.index(param))
+            yield from _decode_buffer(api, param, buffers.index(param))
         elif param.role == "string":
             yield f"const char *{name} = vgpu_get_string(request_);"
         elif handle is None:
@@ -111,7 +112,7 @@ def _body(api: Api, command: Command) -> Iterator[str]:
         if api.annotations.soname:
             lacking = f'vgpu_library_lacks({api.annotations.number}, "{command.name}")'
         yield f"if (!{callee}) return {lacking};"
-    yield from _decode(command)
+    yield from _decode(api, command)
 
     for param in command.having("drop"):
         yield f"vgpu_handle_drop_begin({param.name}_wire_);"

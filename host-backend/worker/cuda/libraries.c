@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 
 #define MAX_MODULES 32
+/* The size and the alignment of cuDoubleComplex. A payload promises only 8. */
+#define COMPLEX_BYTES 16
 
 typedef struct Library {
     const VgpuModule *module;
@@ -57,4 +59,16 @@ int32_t vgpu_library_lacks(uint32_t number, const char *function)
                    function, libraries[number].soname);
     }
     return VGPU_STATUS_UNSUPPORTED;
+}
+
+void *vgpu_library_claim(VgpuReader *request, uint64_t count, size_t element_size)
+{
+    void *array = vgpu_claim(request, count, element_size);
+    size_t size = count * element_size;
+
+    if ((uintptr_t)array % COMPLEX_BYTES == 0 || size % COMPLEX_BYTES)
+        return array;
+
+    void *copy = vgpu_scratch(count, element_size);
+    return copy ? memcpy(copy, array, size) : NULL;
 }

@@ -13,3 +13,7 @@ const VgpuModule *vgpu_library_find(uint32_t number);
 /* Names, once, a function that the module's library is too old for. Returns
  * VGPU_STATUS_UNSUPPORTED. */
 int32_t vgpu_library_lacks(uint32_t number, const char *function);
+
+/* Like vgpu_claim(), but aligned for complex doubles if the array's size allows that it holds them.
+ */
+void *vgpu_library_claim(VgpuReader *request, uint64_t count, size_t element_size);
