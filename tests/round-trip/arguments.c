@@ -113,10 +113,17 @@ void *trial_buffer(Trial *trial, int index, const char *name, void *argument, ui
 
 void trial_anywhere(Trial *trial, int index, void *argument)
 {
-    enum { PRIVATE, DEVICE, PINNED, MIXED };
-    int where = trial->variant < MIXED ? (int)trial->variant : g_rand_int_range(trial->random, 0, MIXED);
+    enum {
+        PRIVATE,
+        DEVICE,
+        PINNED,
+        MIXED
+    };
+    int where =
+        trial->variant < MIXED ? (int)trial->variant : g_rand_int_range(trial->random, 0, MIXED);
     Param *param = &trial->params[index];
-    uint8_t *address = (where == DEVICE ? device_memory : pinned_memory) + (size_t)index * ANYWHERE_BYTES;
+    uint8_t *address =
+        (where == DEVICE ? device_memory : pinned_memory) + (size_t)index * ANYWHERE_BYTES;
 
     if (where == PRIVATE) {
         trial->must_wait |= param->directions & RETURNED;

@@ -31,7 +31,9 @@ def run(tmp_path, built):
             text=True,
             timeout=240,
         )
-        assert result.returncode == 0, re.sub(r"(?m)^(ok|other) .*\n", "", result.stdout) + result.stderr
+        assert result.returncode == 0, (
+            re.sub(r"(?m)^(ok|other) .*\n", "", result.stdout) + result.stderr
+        )
         return result
 
     return through_vgpu

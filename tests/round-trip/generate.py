@@ -109,7 +109,10 @@ def places(param: Param, index: int, buffer: str, *, sent: bool) -> list[str]:
 def buffer(command: Command, param: Param, index: int) -> Iterator[str]:
     name, element = param.name, f"__typeof__({param.element})"
     count = "1" if param.role == "new" else param.count
-    shape = f"count_, sizeof({element}), _Alignof({element}), {DIRECTIONS[param.role]}"
+    alignment = f"_Alignof({element})"
+    if param.anywhere and param.element == "uint8_t":  # the bytes may be complex doubles
+        alignment = "count_ % 16 ? 1 : 16"
+    shape = f"count_, sizeof({element}), {alignment}, {DIRECTIONS[param.role]}"
     yield f"const uint64_t count_ = {count};"
     yield f'{element} *answer_ = trial_buffer(trial_, {index}, "{name}", &{name}, {shape});'
     yield "if (!answer_) break;"
@@ -185,13 +188,18 @@ def is_of_kind(handle: Handle | None, kind: int) -> bool:
 def makes(param: Param, kind: int) -> bool:
     if param.role == "new":
         return is_of_kind(param.handle, kind)
-    return param.role == "out" and any(is_of_kind(s.handle, kind) for s in param.sites if not s.path)
+    return param.role == "out" and any(
+        is_of_kind(s.handle, kind) for s in param.sites if not s.path
+    )
 
 
 def add_kind(api: Api, handle: Handle) -> str:
     """Errands prefer commands that reach the library, and handles that the guest names."""
     tried = (c for c in api.commands if is_tried(api, c))
-    ranked, kind = sorted(tried, key=lambda c: (c.by_hand_on_host, not c.having("new"))), handle.kind
+    ranked, kind = (
+        sorted(tried, key=lambda c: (c.by_hand_on_host, not c.having("new"))),
+        handle.kind,
+    )
     makers = (c for c in ranked if any(makes(p, kind) for p in c.params))
     takers = (c for c in ranked if any(is_of_kind(p.handle, kind) for p in c.having("handle")))
     maker, taker = (

@@ -35,10 +35,6 @@ recording_cuda = shared_library(
 
 # What it takes to link another worker, or a program that sees inside libcuda.
 worker_objects = worker.extract_all_objects(recursive: true)
-worker_links = [protocol, glib, threads]
-foreach backend : worker_backends
-  worker_links += backend.partial_dependency(links: true)
-endforeach
 libcuda_objects = libcuda.extract_all_objects(recursive: true)
 
 subdir('toy')
@@ -46,7 +42,7 @@ subdir('toy')
 tapped_worker = executable(
   'tapped-worker', round_trip_parts[1],
   objects: worker_objects,
-  dependencies: [recorder, worker_links],
+  dependencies: [recorder, protocol, threads],
   link_args: '-Wl,@' + round_trip_parts[2].full_path(),
 )
 

@@ -26,7 +26,7 @@ typedef struct Param {
     uint8_t *answer;
     uint8_t *expected;
     size_t size;
-    size_t alignment; /* 0 unless it is a pointer */
+    size_t alignment;    /* 0 unless it is a pointer */
     const void *address; /* where it must arrive, if that is known */
     unsigned directions;
     bool is_null, is_dropped, is_blob;

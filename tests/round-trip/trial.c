@@ -105,7 +105,8 @@ static void check_arrival(Trial *trial, int index)
     if (param->alignment) {
         expect(trial, !pointer == param->is_null, "%s arrived as %#lx", param->name, pointer);
         expect(trial, pointer % param->alignment == 0, "%s arrived unaligned", param->name);
-        expect(trial, !param->address || pointer == (uintptr_t)param->address, "%s has moved", param->name);
+        expect(trial, !param->address || pointer == (uintptr_t)param->address, "%s has moved",
+               param->name);
     }
     if (!(param->directions & SENT))
         return;
@@ -154,7 +155,8 @@ static void check_drops(Trial *trial, bool destroyed)
         Place place = g_array_index(trial->sent, Place, i);
         const Kind *kind = &kinds[place.named.kind];
 
-        if (trial->params[place.index].is_dropped && place.named.wire > kind->literals && kind->taker)
+        if (trial->params[place.index].is_dropped && place.named.wire > kind->literals &&
+            kind->taker)
             run_errand(trial, kind->taker, place.named, destroyed ? VGPU_STATUS_BAD_HANDLE : 0);
     }
 }
@@ -197,10 +199,12 @@ void trial_end(Trial *trial, int32_t status)
         end_rehearsal(trial, status, posted);
         return;
     }
-    expect(trial, posted == (trial->will_post && !remembered), "it was %s", posted ? "posted" : "waited for");
+    expect(trial, posted == (trial->will_post && !remembered), "it was %s",
+           posted ? "posted" : "waited for");
     status = posted ? posted_status(trial, status) : status;
     expect(trial, status == expected, "the status is %d, not %d", status, expected);
-    expect(trial, box->calls == (!trial->refusal && !remembered), "the library got %u calls", box->calls);
+    expect(trial, box->calls == (!trial->refusal && !remembered), "the library got %u calls",
+           box->calls);
     if (trial->failed || trial->refusal)
         return;
 

@@ -62,7 +62,8 @@ typedef struct Kind {
 void trial_add_kind(Kind kind);
 void trial_add_commands(const Command *commands, size_t count);
 
-/* Tries the module's commands of one sort, each mode in so many variants, and prints a line for each. */
+/* Tries the module's commands of one sort, each mode in so many variants, and prints a line for
+ * each. */
 bool trial_run_all(const char *module, bool by_hand, const unsigned variants[MODE_ERRAND]);
 
 /* For `any_` parameters, MAX_PARAMS * ANYWHERE_BYTES of each. */

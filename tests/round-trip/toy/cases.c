@@ -113,6 +113,10 @@ static void test_memos_follow_settings(void)
     OK(toySetMode(one, 6) | toyFailNextCall());
     WAITS(toyDescribe(one, &settings), TOY_FAILED);
     g_assert_true(asks(one, (ToySettings){3, 6, {1, 2}}));
+
+    OK(toyReset(one, 8) | toyReset(other, 8));
+    g_assert_true(asks(one, (ToySettings){.size = 8}));
+    g_assert_false(asks(other, (ToySettings){.size = 8}));
 }
 
 /* There are more options than a handle's state has room for. */
@@ -128,6 +132,10 @@ static void test_memos_are_never_stale(void)
 
         OK(toySetOption(plans[which], option, value));
         settings[which].options[option] = value;
+        if (step % 200 == 0) {
+            OK(toyReset(plans[which], value));
+            settings[which] = (ToySettings){.size = value};
+        }
         asks(plans[which], settings[which]);
     }
 }

@@ -56,6 +56,12 @@ ToyStatus toySetOption(ToyPlan plan, int option, int value)
     return store(&plan->settings.options[option], value);
 }
 
+ToyStatus toyReset(ToyPlan plan, int size)
+{
+    plan->settings = (ToySettings){.size = size};
+    return admit(0);
+}
+
 ToyStatus toyDescribe(ToyPlan plan, ToySettings *settings)
 {
     *settings = plan->settings;
@@ -81,7 +87,8 @@ ToyStatus toyFill(ToyPlan plan, void *words, int count, CUstream stream)
 
     if (status)
         return status;
-    return cuMemsetD32Async((CUdeviceptr)words, plan->settings.mode, count, stream) ? TOY_FAILED : 0;
+    return cuMemsetD32Async((CUdeviceptr)words, plan->settings.mode, count, stream) ? TOY_FAILED
+                                                                                    : 0;
 }
 
 ToyStatus toyCountCalls(int *calls)

@@ -19,7 +19,7 @@ toy_library = shared_library(
 toy_worker = executable(
   'toy-worker', toy_parts[3], toy_parts[4],
   objects: worker_objects,
-  dependencies: [worker_links, cuda_headers],
+  dependencies: [protocol, glib, threads, cuda_headers],
 )
 
 toy_cases = executable(

@@ -26,6 +26,7 @@ ToyStatus toyCreate(int size, ToyPlan *plan);
 ToyStatus toyDestroy(ToyPlan plan);
 ToyStatus toySetMode(ToyPlan plan, int mode);
 ToyStatus toySetOption(ToyPlan plan, int option, int value);
+ToyStatus toyReset(ToyPlan plan, int size);
 ToyStatus toyDescribe(ToyPlan plan, ToySettings *settings);
 ToyStatus toyScale(ToyPlan plan, int number, const int *factor, int *product);
 /* Enqueues work that stores the plan's mode in each word. */
