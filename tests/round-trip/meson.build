@@ -95,7 +95,7 @@ library_round_trip = executable(
 
 foreach name, needs : {
   'round_trip': [recording_cuda, tapped_worker, round_trip, recording_libraries, library_round_trip],
-  'library_calls': [toy_library, toy_worker, toy_cases],
+  'library_calls': [toy_library, toy_worker, toy_calls],
 }
   test(
     name.replace('_', '-'), python,

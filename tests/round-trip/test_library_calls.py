@@ -12,7 +12,7 @@ def case(run, built):
 
     def run_case(name, **variables):
         variables = {"LD_LIBRARY_PATH": built / "round-trip/toy"} | variables
-        program, worker = "round-trip/toy/toy-cases", "round-trip/toy/toy-worker"
+        program, worker = "round-trip/toy/toy-calls", "round-trip/toy/toy-worker"
         result = run(program, "-p", f"/{name}", worker=worker, **variables)
         assert f"ok 1 /{name}\n" in result.stdout
         return result.stderr.splitlines()

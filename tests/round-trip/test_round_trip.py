@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Every command of CUDA and its libraries makes a checked trip through its stub, a ring and the worker.
+"""Every command of CUDA and its libraries makes a checked trip through stub, ring and worker.
 
 Commands that go to the library run on the installed worker, over the recording fake. The others
 end in hand-written functions, so they run on a worker that is linked with a tap before each of

@@ -32,11 +32,12 @@ static ToyStatus store(int *place, int value)
 
 ToyStatus toyCreate(int size, ToyPlan *plan)
 {
-    g_autofree ToyPlan made = g_new0(struct ToyObject, 1);
-    ToyStatus status = store(&made->settings.size, size);
+    ToyStatus status = admit(size);
 
-    if (!status)
-        *plan = g_steal_pointer(&made);
+    if (!status) {
+        *plan = g_new0(struct ToyObject, 1);
+        (*plan)->settings.size = size;
+    }
     return status;
 }
 

@@ -22,8 +22,8 @@ toy_worker = executable(
   dependencies: [protocol, glib, threads, cuda_headers],
 )
 
-toy_cases = executable(
-  'toy-cases', 'cases.c', toy_parts[0], toy_parts[1], toy_parts[2],
+toy_calls = executable(
+  'toy-calls', 'cases.c', toy_parts[0], toy_parts[1], toy_parts[2],
   objects: libcuda_objects,
   dependencies: [glib, guest_link, cuda_headers],
 )
