@@ -7,6 +7,7 @@
  * Posted commands of all the process's threads are numbered, and issued in that order. A command
  * that is waited for is issued after those posted before it but takes no number: its caller has not
  * returned, so nothing can depend on it, and it may block without holding up another thread.
+ * The two commands that fetch output and callbacks do not wait for their turn.
  */
 #pragma once
 

@@ -171,7 +171,9 @@ static bool serve_command(VgpuRingServer *server)
         return true;
 
     VgpuReader request = vgpu_cursor(server->payload, command->size - sizeof *command);
-    vgpu_turn_await(command->turn);
+    /* A posted command may be blocked in the driver until a callback is over. */
+    if (command->opcode != VGPU_CORE_NEXT_CALLBACK && command->opcode != VGPU_CORE_READ_OUTPUT)
+        vgpu_turn_await(command->turn);
     switch (command->flags) {
     case 0:
         issue_posted(command, &request);

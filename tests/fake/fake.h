@@ -279,6 +279,8 @@ struct CUstream_st {
     int priority;
     CUsynchronizationPolicy policy;
     Work *last;
+    unsigned submitted;
+    Work *checkpoint; /* once this is done, the stream's queue has room */
     Capture *capture;
     GPtrArray *frontier; /* the nodes that the next captured one depends on */
 };

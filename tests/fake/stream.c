@@ -5,6 +5,8 @@
  */
 #include "tests/fake/fake.h"
 
+#define HALF_OF_QUEUE 1024
+
 typedef struct Callback {
     CUstreamCallback function;
     CUstream handle;
@@ -81,6 +83,19 @@ void stream_enqueue(CUstream stream, Operation *operation)
     work_start(stream_prepare(stream, operation));
 }
 
+/* A GPU's queue is finite: a call that finds it full blocks. */
+static void wait_for_room(CUstream stream)
+{
+    Work *older;
+
+    if (++stream->submitted % HALF_OF_QUEUE)
+        return;
+    older = g_steal_pointer(&stream->checkpoint);
+    work_assign(&stream->checkpoint, stream->last);
+    work_wait(older);
+    work_assign(&older, NULL);
+}
+
 CUresult stream_submit(CUstream stream, const CUgraphNodeParams *params)
 {
     Operation *operation;
@@ -90,6 +105,7 @@ CUresult stream_submit(CUstream stream, const CUgraphNodeParams *params)
     if (stream->capture)
         return capture_add(stream, operation);
     stream_enqueue(stream, operation);
+    wait_for_room(stream);
     return CUDA_SUCCESS;
 }
 

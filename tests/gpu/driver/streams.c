@@ -273,6 +273,26 @@ CASE(callback_bursts_keep_their_order)
     expect_turn((void *)500);
 }
 
+static void take_a_while(void *unused)
+{
+    (void)unused;
+    sleep_ms(300);
+}
+
+/* The driver blocks in one of these launches until the callback has returned. */
+CASE(callback_returns_while_its_stream_is_full)
+{
+    CUdeviceptr counter = device_new(sizeof(int));
+    CUfunction increment = kernel("increment");
+    CUstream stream = stream_new(0);
+    const int count = 10000;
+
+    OK(cuLaunchHostFunc(stream, take_a_while, NULL));
+    for (int i = 0; i < count; i++)
+        OK(cuLaunchKernel(increment, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&counter}, NULL));
+    EQUAL(read_int(counter), count);
+}
+
 CASE(memop_waits_and_writes)
 {
     CUstream stream = stream_new(CU_STREAM_NON_BLOCKING);
