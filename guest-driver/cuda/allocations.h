@@ -20,6 +20,7 @@ typedef struct VgpuAllocation {
     VgpuRange range; /* empty for memory that is not in the table */
     VgpuMemoryKind kind;
     unsigned flags;
+    bool bounded; /* device memory that no copy may run past, as one may past a mapping */
     CUcontext context;
     struct VgpuSlab *slab;                 /* pinned and managed */
     struct VgpuAdvice *advice;             /* managed */

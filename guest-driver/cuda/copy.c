@@ -24,7 +24,8 @@ static CUresult plan_end(VgpuCopyPlan *plan, VgpuCopyEnd *end, VgpuAllocation *m
     if (memory->kind == VGPU_MEMORY_DEVICE) {
         plan->certain &= inside;
         end->type = CU_MEMORYTYPE_DEVICE;
-        return CUDA_SUCCESS;
+        /* The driver sees a staged copy only in pieces, each of which may be valid. */
+        return inside || !memory->bounded ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
     }
     if (memory->kind == VGPU_MEMORY_PAGEABLE ? end->type == CU_MEMORYTYPE_DEVICE : !inside)
         return CUDA_ERROR_INVALID_VALUE;

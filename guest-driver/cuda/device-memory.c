@@ -12,50 +12,52 @@ static CUresult check_address(CUdeviceptr address, size_t size)
     return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-static void track(CUdeviceptr address, size_t size)
+static void track(CUdeviceptr address, size_t size, bool bounded)
 {
     CUcontext context = vgpu_current ? vgpu_current->handle : NULL;
 
     if (size)
-        vgpu_allocation_add(&(VgpuAllocation){
-            .range = {address, size}, .kind = VGPU_MEMORY_DEVICE, .context = context});
+        vgpu_allocation_add(&(VgpuAllocation){.range = {address, size},
+                                              .kind = VGPU_MEMORY_DEVICE,
+                                              .bounded = bounded,
+                                              .context = context});
 }
 
-static CUresult adopt(CUdeviceptr address, size_t size)
+static CUresult adopt(CUdeviceptr address, size_t size, bool bounded)
 {
     CUresult status = check_address(address, size);
 
     if (status)
         remote_cuMemFree_v2(address);
     else
-        track(address, size);
+        track(address, size, bounded);
     return status;
 }
 
 CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)
 {
     TRY(remote_cuMemAlloc_v2(dptr, bytesize));
-    return adopt(*dptr, bytesize);
+    return adopt(*dptr, bytesize, true);
 }
 
 CUresult cuMemAllocPitch_v2(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height,
                             unsigned int ElementSizeBytes)
 {
     TRY(remote_cuMemAllocPitch_v2(dptr, pPitch, WidthInBytes, Height, ElementSizeBytes));
-    return adopt(*dptr, *pPitch * Height);
+    return adopt(*dptr, *pPitch * Height, true);
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
 {
     TRY(remote_cuMemAllocAsync(dptr, bytesize, hStream));
-    return adopt(*dptr, bytesize);
+    return adopt(*dptr, bytesize, false);
 }
 
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool,
                                  CUstream hStream)
 {
     TRY(remote_cuMemAllocFromPoolAsync(dptr, bytesize, pool, hStream));
-    return adopt(*dptr, bytesize);
+    return adopt(*dptr, bytesize, false);
 }
 
 /* Addresses leave the table first: once the driver has freed one, it may give it to any thread. */
@@ -152,7 +154,7 @@ CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *des
     for (size_t i = 0; i < count; i++)
         writable &= desc[i].flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
     if (writable)
-        track(ptr, size);
+        track(ptr, size, false);
     return CUDA_SUCCESS;
 }
 

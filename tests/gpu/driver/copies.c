@@ -263,6 +263,18 @@ static void check_memsets(Buffer buffer, CUstream stream)
     }
 }
 
+CASE(copy_past_an_allocation_touches_nothing)
+{
+    CUdeviceptr device = device_new(2 * MIB);
+    uint8_t *host = pageable_new(4 * MIB);
+
+    GIVES(INVALID_VALUE, cuMemcpyHtoD(device, noise(1), 4 * MIB));
+    EQUAL(read_int(device), 0);
+    OK(cuMemsetD8(device, 7, 2 * MIB));
+    GIVES(INVALID_VALUE, cuMemcpyDtoH(host, device, 4 * MIB));
+    EQUAL(host[0], 0);
+}
+
 CASE(copy_memsets)
 {
     static const Kind kinds[] = {DEVICE, PINNED, MANAGED};
