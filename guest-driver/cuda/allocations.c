@@ -140,6 +140,12 @@ void vgpu_allocations_forget(CUcontext context, void (*release)(const VgpuAlloca
     }
 }
 
+bool vgpu_host_sees(CUdeviceptr address)
+{
+    return !vgpu_is_device_range(address, 1) ||
+           (vgpu_n_variables && vgpu_variables_hold(address, 1));
+}
+
 bool vgpu_can_fill(CUdeviceptr address, size_t count, size_t element_size)
 {
     VgpuAllocation allocation = vgpu_allocation_at(address);

@@ -42,5 +42,8 @@ void vgpu_allocations_unmap(VgpuRange range);
 /* Removes a context's allocations, and hands each to `release`. */
 void vgpu_allocations_forget(CUcontext context, void (*release)(const VgpuAllocation *));
 
+/* Whether the program can read the address itself, and so tell that a write to it is pending. */
+bool vgpu_host_sees(CUdeviceptr address);
+
 /* Whether the driver is sure to accept a memset of `count` aligned elements. */
 bool vgpu_can_fill(CUdeviceptr address, size_t count, size_t element_size);

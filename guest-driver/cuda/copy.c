@@ -120,6 +120,12 @@ static CUresult copy_private(const VgpuCopyPlan *plan, CUstream stream, VgpuCopy
     return uploads && mode == VGPU_COPY_SYNC ? remote_cuStreamSynchronize(stream) : CUDA_SUCCESS;
 }
 
+/* Not only host ends: a __managed__ variable and registered memory have device pointers. */
+static bool is_seen(const VgpuCopyEnd *end)
+{
+    return end->type != CU_MEMORYTYPE_ARRAY && vgpu_host_sees(end->address);
+}
+
 CUresult vgpu_copy(const VgpuCopy *copy, CUstream stream, VgpuCopyMode mode)
 {
     VgpuCopyPlan plan;
@@ -132,12 +138,9 @@ CUresult vgpu_copy(const VgpuCopy *copy, CUstream stream, VgpuCopyMode mode)
         return copy_private(&plan, stream, mode);
 
     TRY(vgpu_copy_issue(&plan.copy, stream, plan.certain));
-    /* The host sees a __managed__ variable, and can tell that a copy to it is not complete. */
-    bool seen_by_host = plan.from.kind != VGPU_MEMORY_DEVICE ||
-                        plan.to.kind != VGPU_MEMORY_DEVICE ||
-                        (vgpu_n_variables && vgpu_variables_hold(copy->to.address, 1));
-    return mode == VGPU_COPY_SYNC && seen_by_host ? remote_cuStreamSynchronize(stream)
-                                                  : CUDA_SUCCESS;
+    return mode == VGPU_COPY_SYNC && (is_seen(&plan.copy.from) || is_seen(&plan.copy.to))
+               ? remote_cuStreamSynchronize(stream)
+               : CUDA_SUCCESS;
 }
 
 CUresult vgpu_copy_linear(CUdeviceptr to, CUmemorytype to_type, CUdeviceptr from,

@@ -4,8 +4,7 @@
 
 static CUresult finish(CUdeviceptr address, CUresult status)
 {
-    if (status || (vgpu_is_device_range(address, 1) &&
-                   !(vgpu_n_variables && vgpu_variables_hold(address, 1))))
+    if (status || !vgpu_host_sees(address))
         return status;
     return remote_cuStreamSynchronize(NULL);
 }

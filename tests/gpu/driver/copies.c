@@ -187,6 +187,23 @@ CASE(copy_from_pinned_memory_is_complete_at_return)
     EQUAL(read_int(number), 1);
 }
 
+CASE(copy_by_a_registered_device_pointer_is_complete_at_return)
+{
+    CUdeviceptr number = device_new(sizeof(int)), alias;
+    int *host = pageable_new(MIB);
+
+    OK(cuMemHostRegister(host, MIB, CU_MEMHOSTREGISTER_DEVICEMAP));
+    OK(cuMemHostGetDevicePointer(&alias, host, 0));
+    *host = 1;
+    LAUNCH("spin", 1, 1, NULL, &(int){50});
+    OK(cuMemcpy(number, alias, sizeof *host));
+    *host = 2;
+    LAUNCH("spin", 1, 1, NULL, &(int){50});
+    OK(cuMemcpy(alias, number, sizeof *host));
+    EQUAL(*host, 1);
+    OK(cuMemHostUnregister(host));
+}
+
 CASE(copy_batches)
 {
     CUmemcpyAttributes in_order = {.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
