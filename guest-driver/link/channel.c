@@ -14,8 +14,15 @@ static pthread_key_t thread_exit;
 /* The worker issues what is left in the ring before its own thread ends. */
 static void close_channel(void *data)
 {
+    static _Thread_local bool postponed;
     VgpuChannel *channel = data;
 
+    /* The program's destructors may follow this one, and need the worker's thread as it is. */
+    if (!postponed) {
+        postponed = true;
+        pthread_setspecific(thread_exit, channel);
+        return;
+    }
     if (vgpu_link_state != VGPU_LINK_FORKED) {
         munmap(channel->ring, sizeof(VgpuRing));
         vgpu_transport->destroy_blob(channel->address);

@@ -170,6 +170,32 @@ CASE(threads_leave_their_work_behind)
     EQUAL(read_int(counter), 10 * COUNT);
 }
 
+static void launch_at_exit(void *counter)
+{
+    /* NVIDIA's driver may have forgotten the thread by now. */
+    OK(cuCtxSetCurrent(primary));
+    LAUNCH("increment", 1, 1, NULL, counter);
+    OK(cuStreamSynchronize(NULL));
+}
+
+static void *leave_a_destructor(void *counter)
+{
+    pthread_key_t key;
+
+    OK(cuCtxSetCurrent(primary));
+    MUST(pthread_key_create(&key, launch_at_exit) == 0);
+    pthread_setspecific(key, counter);
+    return NULL;
+}
+
+CASE(threads_work_in_their_destructors)
+{
+    CUdeviceptr counter = device_new(sizeof(int));
+
+    in_thread(leave_a_destructor, &counter);
+    EQUAL(read_int(counter), 1);
+}
+
 static void *expect_fresh_state(void *unused)
 {
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
