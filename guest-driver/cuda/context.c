@@ -14,6 +14,8 @@ typedef struct Stacked {
 VGPU_THREAD_LOCAL VgpuContext *vgpu_current;
 static _Thread_local Stacked *stack;
 static _Atomic(VgpuContext *) primaries[MAX_DEVICES];
+/* No thread may revive a primary context between its end and its burial. */
+static pthread_mutex_t primary_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static VgpuContext *find(CUcontext handle)
 {
@@ -217,10 +219,12 @@ CUresult cuCtxDestroy_v2(CUcontext ctx)
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 {
-    VgpuContext *known = dev >= 0 && dev < MAX_DEVICES ? primaries[dev] : NULL;
     unsigned flags;
     int active = 0;
 
+    TRY(vgpu_require_link());
+    LOCKED(&primary_lock);
+    VgpuContext *known = dev >= 0 && dev < MAX_DEVICES ? primaries[dev] : NULL;
     if (known && !known->healthy)
         TRY(remote_cuDevicePrimaryCtxGetState(dev, &flags, &active));
     TRY(remote_cuDevicePrimaryCtxRetain(pctx, dev));
@@ -279,12 +283,16 @@ static CUresult bury_if_inactive(CUdevice device)
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
 {
+    TRY(vgpu_require_link());
+    LOCKED(&primary_lock);
     TRY(remote_cuDevicePrimaryCtxRelease_v2(dev));
     return bury_if_inactive(dev);
 }
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev)
 {
+    TRY(vgpu_require_link());
+    LOCKED(&primary_lock);
     TRY(remote_cuDevicePrimaryCtxReset_v2(dev));
     if (dev < MAX_DEVICES && primaries[dev])
         bury(primaries[dev]);

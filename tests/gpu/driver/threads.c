@@ -196,6 +196,36 @@ CASE(threads_work_in_their_destructors)
     EQUAL(read_int(counter), 1);
 }
 
+static void *borrow_the_primary_context(void *unused)
+{
+    for (int round = 0; round < 300; round++) {
+        CUcontext context;
+        unsigned flags;
+        void *pinned;
+
+        OK(cuDevicePrimaryCtxRetain(&context, 1));
+        OK(cuCtxSetCurrent(context));
+        pinned = pinned_new(sizeof(int));
+        OK(cuMemcpyHtoD(device_new(MIB), noise(1), 100 * KIB));
+        OK(cuMemHostGetFlags(&flags, pinned));
+        OK(cuDevicePrimaryCtxRelease(1));
+        if (round % 2)
+            sleep_ms(1);
+    }
+    return unused;
+}
+
+/* One thread's last release meets another's first retain. */
+CASE(threads_share_a_primary_context_that_comes_and_goes)
+{
+    pthread_t other;
+
+    need_second_device();
+    MUST(pthread_create(&other, NULL, borrow_the_primary_context, NULL) == 0);
+    in_thread(borrow_the_primary_context, NULL);
+    pthread_join(other, NULL);
+}
+
 static void *expect_fresh_state(void *unused)
 {
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
