@@ -33,35 +33,42 @@ typedef struct Stage {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Stage *idle_stages;
 
-/* Whether using the stage could make this copy wait for the work of another stream. */
-static bool is_held_up(Stage *stage, CUstream stream)
+/* CUDA_ERROR_NOT_READY if using the stage could make this copy wait for another stream's work. */
+static CUresult query(Stage *stage, CUstream stream)
 {
     if (stage->stream == stream &&
         (stream > CU_STREAM_PER_THREAD || pthread_equal(stage->thread, pthread_self())))
-        return false;
+        return CUDA_SUCCESS;
 
     ERRAND(stage->context);
     for (Slot *slot = stage->slots; slot < stage->slots + SLOTS; slot++) {
-        if (slot->in_flight && remote_cuEventQuery(slot->done) == CUDA_ERROR_NOT_READY)
-            return true;
+        if (slot->in_flight)
+            TRY(remote_cuEventQuery(slot->done));
         slot->in_flight = false;
     }
-    return false;
+    return CUDA_SUCCESS;
 }
 
 /* Past MAX_STAGES, waiting is better than pinning ever more memory. */
-static Stage *take_idle(CUcontext context, CUstream stream)
+static CUresult take_idle(CUcontext context, CUstream stream, Stage **taken)
 {
     LOCKED(&lock);
     unsigned passed = 0;
 
     for (Stage **link = &idle_stages, *stage; (stage = *link); link = &stage->next) {
-        if (stage->context == context && (++passed == MAX_STAGES || !is_held_up(stage, stream))) {
-            *link = stage->next;
-            return stage;
-        }
+        if (stage->context != context)
+            continue;
+
+        CUresult status = ++passed == MAX_STAGES ? CUDA_SUCCESS : query(stage, stream);
+        if (status == CUDA_ERROR_NOT_READY)
+            continue;
+        TRY(status);
+        *link = stage->next;
+        *taken = stage;
+        return CUDA_SUCCESS;
     }
-    return calloc(1, sizeof(Stage));
+    *taken = calloc(1, sizeof(Stage));
+    return *taken ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 static void put_back(Stage *stage)
@@ -231,9 +238,8 @@ CUresult vgpu_copy_staged(const VgpuCopyPlan *plan, CUstream stream)
     if (!stream)
         stream = vgpu_default_stream;
 
-    Stage *stage = take_idle(context, stream);
-    if (!stage)
-        return CUDA_ERROR_OUT_OF_MEMORY;
+    Stage *stage;
+    TRY(take_idle(context, stream, &stage));
     stage->context = context;
     stage->stream = stream;
     stage->thread = pthread_self();

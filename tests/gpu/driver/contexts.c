@@ -197,6 +197,21 @@ static void *destroy_context(void *context)
     return NULL;
 }
 
+CASE(context_refusal_is_not_lost_in_a_copy)
+{
+    CUevent event = event_new(0);
+    CUcontext own = context_new(0);
+    CUdeviceptr device = device_new(MIB);
+    CUresult status;
+
+    OK(cuMemcpyHtoD(device, noise(1), MIB));
+    status = cuEventRecord(event, NULL);
+    if (!status)
+        status = cuMemcpyHtoDAsync(device, noise(1), MIB, stream_new(0));
+    GIVES(INVALID_HANDLE, status ? status : cuCtxSynchronize());
+    OK(cuCtxDestroy(own));
+}
+
 CASE(context_destroyed_by_another_thread)
 {
     CUdeviceptr address;
