@@ -75,8 +75,10 @@ static void activate(CUcontext context)
 
 static void deactivate(CUcontext context)
 {
+    context->ending = true;
     context_drain(context);
-    context->active = false;
+    context->ending = context->active = false;
+    driver_wake();
     context->flags = 0;
     region_remove_all(context);
     object_destroy_owned(context);
@@ -105,6 +107,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device)
     ENTER();
     DEVICE(device);
     TRY(ANSWER(out, primary(device)));
+    while ((*out)->ending)
+        driver_wait();
     if (!(*out)->active)
         activate(*out);
     (*out)->retains++;

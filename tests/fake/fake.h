@@ -120,6 +120,7 @@ struct CUctx_st {
     unsigned flags;
     unsigned retains;
     bool active;
+    bool ending;
     CUresult fault;
     size_t limits[CU_LIMIT_MAX];
     CUfunc_cache cache_config;
