@@ -90,6 +90,22 @@ CUresult host_vgpuWriteNode(VgpuNodeAction action, CUgraphNode *node, CUgraph gr
                              params->conditional.size * sizeof *bodies);
 }
 
+/* A library's kernel may have been captured with its arguments packed already. */
+static void pack_extra(void **extra, char *packed, size_t capacity)
+{
+    const void *buffer = NULL;
+    const size_t *size = NULL;
+
+    for (; extra && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = extra[1];
+        else if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE)
+            size = extra[1];
+    }
+    if (buffer && size)
+        vgpu_return_bytes(packed, capacity, NULL, buffer, *size);
+}
+
 static CUresult read_kernel(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v3 *kernel, void *tail,
                             size_t capacity, size_t *size)
 {
@@ -105,7 +121,8 @@ static CUresult read_kernel(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v3 *kernel
     char *packed = vgpu_scratch(layout->info.argument_bytes, 1);
     if (!packed)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    for (uint32_t i = 0; i < layout->info.n_params; i++)
+    pack_extra(found.extra, packed, layout->info.argument_bytes);
+    for (uint32_t i = 0; found.kernelParams && i < layout->info.n_params; i++)
         memcpy(packed + layout->params[i].offset, found.kernelParams[i], layout->params[i].size);
     found.kernelParams = found.extra = NULL;
     G_STATIC_ASSERT(sizeof found == sizeof *kernel);
