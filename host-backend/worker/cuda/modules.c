@@ -104,6 +104,12 @@ static void return_options(const Build *build, VgpuJit *jit)
             jit->values[i] = 0;
 }
 
+/* The driver would follow the pointers of a wrapper that came from the guest. */
+static bool is_wrapper(const void *image, size_t size)
+{
+    return size >= sizeof(int) && memcmp(image, &(int){FATBINC_MAGIC}, sizeof(int)) == 0;
+}
+
 /* Rebuilds nvcc's wrapper for relocatable code, whose parts the driver may have to link anew. */
 static CUresult wrap_prelinked(Build *build, const void *images, size_t size)
 {
@@ -113,7 +119,7 @@ static CUresult wrap_prelinked(Build *build, const void *images, size_t size)
     for (size_t at = 0; at < size;) {
         uint64_t part = vgpu_image_size(copy + at, size - at);
 
-        if (!part)
+        if (!part || is_wrapper(copy + at, size - at))
             return CUDA_ERROR_INVALID_IMAGE;
         if (at)
             g_ptr_array_add(build->prelinked, copy + at);
@@ -124,12 +130,6 @@ static CUresult wrap_prelinked(Build *build, const void *images, size_t size)
                                            build->prelinked->pdata};
     build->code = &build->wrapper;
     return CUDA_SUCCESS;
-}
-
-/* The driver would follow the pointers of a wrapper that came from the guest. */
-static bool is_wrapper(const void *image, size_t size)
-{
-    return size >= sizeof(int) && memcmp(image, &(int){FATBINC_MAGIC}, sizeof(int)) == 0;
 }
 
 static CUresult prepare(Build *build, const void *image, size_t size, bool prelinked,

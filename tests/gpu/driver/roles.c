@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The guest's side of the tests that only make sense through vgpu. test_driver.py plays the host.
  */
+#include <fatbinary_section.h>
 #include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -97,6 +98,20 @@ ROLE(ask_for_an_export_table)
     CHECK(cuGetExportTable(&table, &(CUuuid){0}) != CUDA_SUCCESS);
     CHECK(cuGetExportTable(&table, &(CUuuid){0}) != CUDA_SUCCESS);
     CHECK(table == NULL);
+}
+
+ROLE(hide_a_wrapper_among_prelinked_parts)
+{
+    __fatBinC_Wrapper_t inner = {FATBINC_MAGIC, FATBINC_VERSION, NULL, NULL};
+    __fatBinC_Wrapper_t outer = {FATBINC_MAGIC, FATBINC_LINK_VERSION, NULL, NULL};
+    CUmodule loaded;
+
+    fixture_set_up();
+    outer.data = (const void *)fatbin.start;
+    outer.filename_or_fatbins = (void *[]){(void *)fatbin.start, NULL};
+    OK(cuModuleLoadData(&loaded, &outer));
+    outer.filename_or_fatbins = (void *[]){&inner, NULL};
+    GIVES(INVALID_IMAGE, cuModuleLoadData(&loaded, &outer));
 }
 
 ROLE(fail_to_start)

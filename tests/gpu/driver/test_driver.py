@@ -161,6 +161,10 @@ def test_a_function_that_the_host_lacks_is_unsupported():
     run_through_vgpu(CASES, "call_what_the_host_lacks")
 
 
+def test_no_wrapper_of_the_guests_reaches_the_driver():
+    run_through_vgpu(CASES, "hide_a_wrapper_among_prelinked_parts")
+
+
 def test_export_tables_are_refused_with_the_cure():
     _, stderr = run_through_vgpu(CASES, "ask_for_an_export_table")
     assert "-cudart=shared" in only_line(stderr)
