@@ -63,27 +63,48 @@ CUresult cuGetErrorString(CUresult error, const char **pStr)
     return CUDA_SUCCESS;
 }
 
-/* NVIDIA's compilers ask for a table too, and work just as well when they get none. */
-static bool manages_without(const void *caller)
-{
-    Dl_info object;
+/* NVIDIA's libraries that stay the guest's own. No rebuilding would help them. */
+static struct {
+    const char *file_prefix;
+    const char *loss; /* NULL if it works just as well without a table */
+    atomic_bool said;
+} askers[] = {
+    {"libnvrtc", .loss = NULL},
+    {"libnvJitLink", .loss = NULL},
+    {"libnvvm", .loss = NULL},
+    {"libcupti", .loss = "CUPTI is not supported, so profilers see only the CPU"},
+    {"libnccl", .loss = "NCCL is not supported; for torch.distributed, use the gloo backend"},
+    {"libcufile", .loss = "cuFile is not supported; read and write through host memory"},
+    {"libcusparseLt", .loss = "cuSPARSELt is not supported; use dense matrices or cuSPARSE"},
+    {"libnvshmem", .loss = "NVSHMEM is not supported"},
+};
 
-    return dladdr(caller, &object) &&
-           (strstr(object.dli_fname, "libnvrtc") || strstr(object.dli_fname, "libnvJitLink") ||
-            strstr(object.dli_fname, "libnvvm"));
+static void explain_missing_table(const void *caller)
+{
+    static atomic_bool said;
+    Dl_info object;
+    const char *file = dladdr(caller, &object) ? basename(object.dli_fname) : "this program";
+
+    for (size_t i = 0; i < sizeof askers / sizeof *askers; i++) {
+        if (strncmp(file, askers[i].file_prefix, strlen(askers[i].file_prefix)) != 0)
+            continue;
+        if (askers[i].loss && !atomic_exchange(&askers[i].said, true))
+            vgpu_report("%s", askers[i].loss);
+        return;
+    }
+    if (!atomic_exchange(&said, true))
+        vgpu_report("%s has NVIDIA's CUDA runtime linked in statically, or otherwise needs the "
+                    "driver's private tables (cuGetExportTable); rebuild it under `vgpu run`, or "
+                    "with `nvcc -cudart=shared`",
+                    file);
 }
 
 CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)
 {
-    static atomic_bool said;
-
     (void)pExportTableId;
     if (ppExportTable)
         *ppExportTable = NULL;
-    if (!manages_without(__builtin_return_address(0)) && !atomic_exchange(&said, true))
-        vgpu_report("this program has NVIDIA's CUDA runtime linked in statically, or another "
-                    "library that needs the driver's private tables (cuGetExportTable); rebuild "
-                    "it under `vgpu run`, or with `nvcc -cudart=shared`");
+    explain_missing_table(__builtin_return_address(0));
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
