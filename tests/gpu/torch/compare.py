@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from outcome import FAILURES, compare
@@ -76,7 +77,7 @@ def parse_options():
     add("suites", nargs="*", default=SUITES, help=f"of {', '.join(SUITES)}; default: all")
     add("-k", default="", metavar="REGEX", help="only the cases whose names match")
     add("-v", action="store_true", help="list every case")
-    add("--jobs", type=int, default=max(1, min(12, os.cpu_count() * 3 // 4)), help="processes")
+    add("--jobs", type=int, default=max(1, min(8, os.cpu_count() // 2)), help="on each side")
     add("--limit", type=int, default=600, help="seconds after which a side starts no case")
     add("--case-limit", type=int, default=60, help="seconds after which a case is ended")
     add("--keep", type=Path, metavar="DIR", help="keep the native outcomes there, and reuse them")
@@ -89,6 +90,9 @@ def parse_options():
 
 def main():
     options = parse_options()
+    if not Path("/dev/nvidiactl").exists():
+        print("skipped: needs an NVIDIA GPU")
+        return SKIPPED
     if not importlib.util.find_spec("numpy"):
         print(f"skipped: {sys.executable} lacks numpy")
         return SKIPPED
@@ -102,11 +106,10 @@ def main():
     total = Counter()
     for suite in options.suites:
         print(f"{suite}:", flush=True)
-        native, native_seconds = run_native(suite, options)
-        if all(outcome.state == "absent" for outcome in native.values()):
-            vgpu, vgpu_seconds = native, 0
-        else:
-            vgpu, vgpu_seconds = run_side(launcher, suite, options)
+        with ThreadPoolExecutor() as pool:
+            on_vgpu = pool.submit(run_side, launcher, suite, options)
+            native, native_seconds = run_native(suite, options)
+            vgpu, vgpu_seconds = on_vgpu.result()
         counts = report(suite, native, vgpu, options.v)
         summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
         times = f"{native_seconds:.0f} s natively, {vgpu_seconds:.0f} s on vgpu"

@@ -3,8 +3,8 @@
 # These use the first python3 on PATH, which is the one that users give PyTorch.
 foreach suite : ['ops', 'features', 'jax', 'numba']
   test(
-    'python-' + suite, find_program('../../probes/with-gpu'),
-    args: [files('compare.py'), suite],
+    'python-' + suite, find_program('env'),
+    args: ['python3', '-B', files('compare.py'), suite],
     env: {'VGPU_PREFIX': stage},
     suite: 'gpu',
     is_parallel: false,

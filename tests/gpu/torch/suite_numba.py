@@ -7,6 +7,9 @@ import numpy as np
 from numba import cuda, float32
 from outcome import Absent
 
+# numba-cuda still refers to this alias, which NumPy 2.5 has dropped.
+vars(np).setdefault("row_stack", np.vstack)
+
 BLOCK = 128
 GRID = 8
 
