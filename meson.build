@@ -27,6 +27,9 @@ python = find_program(get_option('python'))
 cuda_root = get_option('toolkit')
 have_cuda = fs.exists(cuda_root / 'include/cuda.h')
 cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_root / 'include'])
+nvml_include = get_option('nvml_include') == '' ? cuda_root / 'include' : get_option('nvml_include')
+have_nvml = fs.exists(nvml_include / 'nvml.h')
+nvml_headers = declare_dependency(compile_args: '-idirafter' + nvml_include)
 nvcc = find_program(cuda_root / 'bin/nvcc', required: false)
 # A custom_target command that builds one CUDA program as users do, with a dynamic runtime.
 nvcc_program = [

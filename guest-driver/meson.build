@@ -5,6 +5,9 @@ endif
 subdir('link')
 subdir('audit')
 subdir('opencl')
+if have_nvml
+  subdir('nvml')
+endif
 if have_cuda
   subdir('cuda')
   subdir('cudart')

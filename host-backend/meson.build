@@ -5,3 +5,6 @@ subdir('cli')
 subdir('worker')
 subdir('daemon')
 subdir('linker')
+if have_nvml
+  subdir('smi')
+endif

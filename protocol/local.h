@@ -51,10 +51,11 @@ typedef enum VgpuMessageType {
     VGPU_MESSAGE_DESTROY_BLOB = 4,
 } VgpuMessageType;
 
-/* A worker serves one API, because NVIDIA's OpenCL does not run under MPS. */
+/* A worker serves one API: NVIDIA's OpenCL does not run under MPS, and NVML must not start CUDA. */
 typedef enum VgpuApi {
     VGPU_API_CUDA = 1,
     VGPU_API_OPENCL = 2,
+    VGPU_API_NVML = 3,
 } VgpuApi;
 
 /* The device passes these on without looking; wire.h has their contents. */

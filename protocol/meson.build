@@ -29,6 +29,7 @@ generated = {}
 foreach api, needs : {
   'cuda': {'flags': ['-I', cuda_root / 'include'], 'more': ['cuda-exports.c'], 'on': have_cuda},
   'opencl': {'flags': [], 'more': [], 'on': true},
+  'nvml': {'flags': ['-I', nvml_include], 'more': ['nvml-exports.c'], 'on': have_nvml},
 }
   if not needs['on'] or not fs.exists('api' / api + '.api')
     continue

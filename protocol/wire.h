@@ -50,6 +50,9 @@ typedef struct VgpuSession {
 
     /* The first posted command that failed, as opcode << 32 | status. The guest clears it. */
     alignas(VGPU_LINE) _Atomic uint64_t failure;
+
+    /* Set with guest_version. NVML shows it to the tenant, and nothing else trusts it. */
+    uint32_t guest_pid;
 } VgpuSession;
 
 typedef struct VgpuCommand {

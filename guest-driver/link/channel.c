@@ -23,7 +23,8 @@ static void close_channel(void *data)
         pthread_setspecific(thread_exit, channel);
         return;
     }
-    if (vgpu_link_state != VGPU_LINK_FORKED) {
+    /* In a forked child, the ring was the parent's and is forgotten. */
+    if (channel->ring) {
         munmap(channel->ring, sizeof(VgpuRing));
         vgpu_transport->destroy_blob(channel->address);
     }

@@ -7,8 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "guest-driver/link/call.h"
 #include "guest-driver/link/connection.h"
 #include "protocol/address.h"
 
@@ -19,6 +21,7 @@ VgpuSession *vgpu_session;
 const VgpuTransport *vgpu_transport;
 VgpuApi vgpu_link_api;
 
+static VgpuRange blob_range;
 static VgpuRange device_ranges[VGPU_DEVICE_RANGES];
 /* What the process had already mapped inside them: the heaps of Go and Java live there. */
 static VgpuRange own_ranges[MAX_OWN_RANGES];
@@ -90,6 +93,7 @@ static bool reserve_addresses(void)
 {
     bool reserved = vgpu_reserve(vgpu_session->blobs);
 
+    blob_range = vgpu_session->blobs;
     memcpy(device_ranges, vgpu_session->devices, sizeof device_ranges);
     for (size_t i = 0; reserved && i < VGPU_DEVICE_RANGES; i++)
         reserved = !device_ranges[i].size || vgpu_reserve_gaps(device_ranges[i], note_own_range);
@@ -111,6 +115,7 @@ static bool agree_on_version(void)
         return false;
     }
     vgpu_session->guest_version = VGPU_WIRE_VERSION;
+    vgpu_session->guest_pid = (uint32_t)getpid();
     return true;
 }
 
@@ -118,7 +123,17 @@ static bool agree_on_version(void)
 static void leave_to_parent(void)
 {
     vgpu_link_state = VGPU_LINK_FORKED;
+    vgpu_channel = (VgpuChannel){0};
     vgpu_transport->close();
+}
+
+void vgpu_link_start_afresh(void)
+{
+    if (vgpu_link_state != VGPU_LINK_FORKED)
+        return;
+    munmap(vgpu_pointer(blob_range.start), blob_range.size);
+    vgpu_posted = 0;
+    vgpu_link_state = VGPU_LINK_CLOSED;
 }
 
 static bool connect_to_worker(VgpuApi api)

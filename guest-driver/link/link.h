@@ -27,6 +27,9 @@ extern VgpuSession *vgpu_session;
 /* Connects on the first call. A failure is reported once, and is final. */
 bool vgpu_link_open(VgpuApi api);
 
+/* In a forked child, lets vgpu_link_open() connect again. The library's threads must take turns. */
+void vgpu_link_start_afresh(void);
+
 /* Prints "vgpu: ", the text and a newline on stderr. */
 void vgpu_report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

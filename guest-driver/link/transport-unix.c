@@ -41,6 +41,7 @@ static void close_watcher(void *fd)
 
 static void unix_close(void)
 {
+    close_fd(&watcher);
     close_fd(&worker);
     close_fd(&doorbells[KICK]);
     close_fd(&doorbells[CALL]);

@@ -14,6 +14,7 @@
 int vgpu_command_run(int argc, char **argv);
 int vgpu_command_vm(int argc, char **argv);
 int vgpu_command_env(int argc, char **argv);
+int vgpu_command_smi(int argc, char **argv);
 int vgpu_command_doctor(int argc, char **argv);
 int vgpu_command_bench(int argc, char **argv);
 int vgpu_command_demo(int argc, char **argv);

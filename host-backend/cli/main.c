@@ -15,6 +15,7 @@ static const Command commands[] = {
     {"run", vgpu_command_run, "Run a program on vgpu's CUDA and OpenCL libraries"},
     {"vm", vgpu_command_vm, "Run a program in a throwaway VM that has the device"},
     {"env", vgpu_command_env, "Print the environment that 'vgpu run' sets"},
+    {"smi", vgpu_command_smi, "Show the GPUs, with this tenant's memory and processes"},
     {"doctor", vgpu_command_doctor, "Say what is missing, or whether a program can run"},
     {"bench", vgpu_command_bench, "Measure vgpu and the native libraries side by side"},
     {"demo", vgpu_command_demo, "Show two VMs sharing one device"},

@@ -12,6 +12,7 @@ cli_sources = files(
   'python-libraries.c',
   'route.c',
   'run.c',
+  'smi.c',
   'vm.c',
   'vm-qemu.c',
   'vm-relay.c',

@@ -24,9 +24,9 @@ static const int forwarded_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
 /* Returns only on failure, with the exit status. */
 static int become_program(char **command, const char *socket)
 {
-    g_auto(GStrv) envp = vgpu_environ_enter_guest(g_get_environ(), socket);
-
-    execvpe(command[0], command, envp);
+    /* Not execvpe(), which would search the caller's PATH. */
+    environ = vgpu_environ_enter_guest(g_get_environ(), socket);
+    execvp(command[0], command);
 
     int cause = errno;
     vgpu_complain("cannot run '%s': %s", command[0], g_strerror(cause));

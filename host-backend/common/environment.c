@@ -24,6 +24,7 @@ typedef struct PathVariable {
 static const PathVariable path_variables[] = {
     {"LD_LIBRARY_PATH", VGPU_GUEST_LIBDIR, NULL},
     {"LD_AUDIT", VGPU_AUDIT_MODULE, NULL},
+    {"PATH", VGPU_GUEST_BINDIR, NULL},
     {"COMPILER_PATH", VGPU_LINKER_DIR, NULL},
     /* A directory is the one form that both ocl-icd and Khronos' loader take. */
     {"OCL_ICD_VENDORS", VGPU_OPENCL_VENDORS_DIR, "VGPU_HOST_OCL_ICD_VENDORS"},
@@ -94,6 +95,8 @@ GStrv vgpu_environ_prepend(GStrv envp, const char *name, const char *entries)
 GStrv vgpu_environ_enter_guest(GStrv envp, const char *socket)
 {
     envp = remove_our_settings(envp);
+    /* What glibc searches when there is no PATH. */
+    envp = g_environ_setenv(envp, "PATH", "/bin:/usr/bin", FALSE);
 
     for (gsize i = 0; i < G_N_ELEMENTS(path_variables); i++) {
         const PathVariable *variable = &path_variables[i];

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "host-backend/common/environment.h"
+
 #define MPS_CONTROL "nvidia-cuda-mps-control"
 #define MAX_OPEN_DIRS 16
 
@@ -59,6 +61,22 @@ void vgpu_remove_tree(const char *path)
     nftw(path, remove_entry, MAX_OPEN_DIRS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
+/* Not vgpu's own, which `vgpu run` and `vgpu env` put first on PATH. */
+static char *find_nvidia_smi(void)
+{
+    g_auto(GStrv) host = vgpu_environ_leave_guest(g_get_environ());
+    const char *path = g_environ_getenv(host, "PATH");
+    g_auto(GStrv) dirs = g_strsplit(path ? path : "/bin:/usr/bin", ":", -1);
+    char *found = NULL;
+
+    for (GStrv dir = dirs; *dir && !found; dir++) {
+        g_autofree char *candidate = g_build_filename(**dir ? *dir : ".", "nvidia-smi", NULL);
+
+        found = g_find_program_in_path(candidate);
+    }
+    return found;
+}
+
 char *vgpu_find_mps_control(void)
 {
     char *control = g_find_program_in_path(MPS_CONTROL);
@@ -66,7 +84,7 @@ char *vgpu_find_mps_control(void)
         return control;
 
     /* Containers often have only a link to nvidia-smi on PATH. */
-    g_autofree char *link = g_find_program_in_path("nvidia-smi");
+    g_autofree char *link = find_nvidia_smi();
     g_autofree char *smi = link ? realpath(link, NULL) : NULL;
     if (!smi)
         return NULL;

@@ -85,7 +85,7 @@ static GError *check_request(const VgpuClient *client, const VgpuMessage *messag
     if (message->type != VGPU_MESSAGE_OPEN)
         return g_error_new(VGPU_ERROR, VGPU_ERROR_INVALID,
                            "vgpud takes no message of type %u; upgrade it", message->type);
-    if (message->kind != VGPU_API_CUDA && message->kind != VGPU_API_OPENCL)
+    if (message->kind < VGPU_API_CUDA || message->kind >= VGPU_API_END)
         return g_error_new(VGPU_ERROR, VGPU_ERROR_INVALID, "vgpud knows no API %u; upgrade it",
                            message->kind);
     if (client->n_requests == VGPU_MAX_CLIENT_REQUESTS)

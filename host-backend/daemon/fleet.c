@@ -192,13 +192,12 @@ static gboolean check_room(const VgpuFleet *fleet, const char *tenant, GError **
 
 static GStrv build_command(const VgpuFleet *fleet, VgpuApi api, const char *tenant_dir)
 {
-    gboolean cuda = api == VGPU_API_CUDA;
-    const char *library = cuda ? fleet->options.cuda_library : fleet->options.opencl_library;
+    const char *library = fleet->options.libraries[api];
+    g_autofree char *name = g_ascii_strdown(vgpu_api_name(api), -1);
     g_autofree char *program = vgpu_installed_path(VGPU_WORKER_PROGRAM);
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
 
-    g_strv_builder_add_many(command, program, "--api", cuda ? "cuda" : "opencl", "--tenant-dir",
-                            tenant_dir, NULL);
+    g_strv_builder_add_many(command, program, "--api", name, "--tenant-dir", tenant_dir, NULL);
     if (library && *library)
         g_strv_builder_add_many(command, "--library", library, NULL);
     return g_strv_builder_end(command);
@@ -224,6 +223,9 @@ VgpuWorker *vgpu_fleet_spawn(VgpuFleet *fleet, const VgpuTenant *tenant, VgpuApi
     g_auto(GStrv) envp = vgpu_scrubbed_environ(fleet->options.library_path);
     if (under_mps)
         envp = vgpu_mps_add_environ(fleet->mps, envp);
+    /* A private daemon's program has the variable too, and applies it to NVML's GPUs itself. */
+    if (api == VGPU_API_NVML && fleet->options.is_private)
+        envp = g_environ_unsetenv(envp, "CUDA_VISIBLE_DEVICES");
 
     VgpuWorker *worker = vgpu_worker_spawn(command, envp, &worker_events, fleet, error);
     if (!worker)

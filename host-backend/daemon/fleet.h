@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "host-backend/daemon/api.h"
 #include "host-backend/daemon/tenant.h"
 #include "host-backend/daemon/worker.h"
 
@@ -13,10 +14,9 @@ typedef struct VgpuFleet VgpuFleet;
 /* The strings must outlive the fleet. */
 typedef struct VgpuFleetOptions {
     const char *runtime_dir;
-    const char *cuda_library;   /* or NULL */
-    const char *opencl_library; /* or NULL */
-    const char *library_path;   /* may be empty */
-    gboolean is_private;        /* nothing may outlive the daemon */
+    char **libraries;         /* the host's for each VgpuApi, or NULL for the usual one */
+    const char *library_path; /* may be empty */
+    gboolean is_private;      /* nothing may outlive the daemon */
 } VgpuFleetOptions;
 
 /* What the fleet tells whoever has asked for workers, from the main loop. */

@@ -24,8 +24,7 @@ typedef struct Options {
     char *runtime_dir;
     char *config;
     GStrv tenants;
-    char *cuda_library;
-    char *opencl_library;
+    char *libraries[VGPU_API_END];
     char *library_path;
     gboolean is_private;
     gboolean check;
@@ -42,10 +41,12 @@ static const GOptionEntry entries[] = {
     {"check", 0, 0, G_OPTION_ARG_NONE, &options.check, "List the tenants, and exit", NULL},
     {"runtime-dir", 0, 0, G_OPTION_ARG_FILENAME, &options.runtime_dir,
      "Listen on DIR/NAME.sock (default: $VGPU_RUNTIME_DIR or /run/vgpu)", "DIR"},
-    {"cuda-library", 0, 0, G_OPTION_ARG_FILENAME, &options.cuda_library,
+    {"cuda-library", 0, 0, G_OPTION_ARG_FILENAME, &options.libraries[VGPU_API_CUDA],
      "The host's CUDA driver (default: $VGPU_CUDA_LIBRARY or the system's)", "PATH"},
-    {"opencl-library", 0, 0, G_OPTION_ARG_FILENAME, &options.opencl_library,
+    {"opencl-library", 0, 0, G_OPTION_ARG_FILENAME, &options.libraries[VGPU_API_OPENCL],
      "The host's OpenCL library (default: $VGPU_OPENCL_LIBRARY or the system's)", "PATH"},
+    {"nvml-library", 0, 0, G_OPTION_ARG_FILENAME, &options.libraries[VGPU_API_NVML],
+     "The host's NVML (default: $VGPU_NVML_LIBRARY or the system's)", "PATH"},
     {"library-path", 0, 0, G_OPTION_ARG_FILENAME, &options.library_path,
      "Look here first for cuBLAS, cuDNN and the rest (default: $" VGPU_LIBRARY_PATH_VARIABLE ")",
      "DIR[:DIR...]"},
@@ -54,6 +55,12 @@ static const GOptionEntry entries[] = {
     {"version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Show the version", NULL},
     G_OPTION_ENTRY_NULL,
 };
+
+static void default_library(VgpuApi api, const char *variable)
+{
+    if (!options.libraries[api])
+        options.libraries[api] = g_strdup(g_getenv(variable));
+}
 
 static gboolean parse_options(int argc, char **argv, GError **error)
 {
@@ -72,10 +79,9 @@ static gboolean parse_options(int argc, char **argv, GError **error)
                                      : "--private chooses its own --runtime-dir");
         return FALSE;
     }
-    if (!options.cuda_library)
-        options.cuda_library = g_strdup(g_getenv("VGPU_CUDA_LIBRARY"));
-    if (!options.opencl_library)
-        options.opencl_library = g_strdup(g_getenv("VGPU_OPENCL_LIBRARY"));
+    default_library(VGPU_API_CUDA, "VGPU_CUDA_LIBRARY");
+    default_library(VGPU_API_OPENCL, "VGPU_OPENCL_LIBRARY");
+    default_library(VGPU_API_NVML, "VGPU_NVML_LIBRARY");
     return TRUE;
 }
 
@@ -151,8 +157,8 @@ static gboolean on_stdin_closed(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition
 
 static gboolean serve(GMainLoop *loop, const char *dir, GPtrArray *tenants, GError **error)
 {
-    VgpuFleetOptions fleet_options = {dir, options.cuda_library, options.opencl_library,
-                                      options.library_path, options.is_private};
+    VgpuFleetOptions fleet_options = {dir, options.libraries, options.library_path,
+                                      options.is_private};
     g_autoptr(VgpuFleet) fleet = vgpu_fleet_new(&fleet_options, error);
     if (!fleet)
         return FALSE;

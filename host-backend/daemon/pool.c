@@ -18,8 +18,7 @@ typedef struct Stock {
 } Stock;
 
 typedef struct TenantStocks {
-    Stock cuda;
-    Stock opencl;
+    Stock of[VGPU_API_END];
 } TenantStocks;
 
 struct VgpuPool {
@@ -33,9 +32,7 @@ static Stock *find_stock(VgpuPool *pool, const char *tenant, VgpuApi api)
 {
     TenantStocks *stocks = g_hash_table_lookup(pool->tenants, tenant);
 
-    if (!stocks)
-        return NULL;
-    return api == VGPU_API_CUDA ? &stocks->cuda : &stocks->opencl;
+    return stocks ? &stocks->of[api] : NULL;
 }
 
 static gboolean on_warm_timer(gpointer data)
@@ -58,7 +55,7 @@ static void warm_later(Stock *stock)
 /* A worker could not start: fails the request that is left without one, if there is any. */
 static void fail(Stock *stock, const GError *error)
 {
-    const char *api = stock->api == VGPU_API_CUDA ? "CUDA" : "OpenCL";
+    const char *api = vgpu_api_name(stock->api);
 
     if (g_strcmp0(error->message, stock->last_failure) != 0) {
         g_message("%s: no %s worker: %s", stock->tenant->name, api, error->message);
@@ -137,7 +134,7 @@ static void on_lost(VgpuWorker *worker, gpointer data)
 
 static void balance_cuda(G_GNUC_UNUSED gpointer name, gpointer stocks, G_GNUC_UNUSED gpointer data)
 {
-    balance(&((TenantStocks *)stocks)->cuda);
+    balance(&((TenantStocks *)stocks)->of[VGPU_API_CUDA]);
 }
 
 static void balance_all_cuda(gpointer data)
@@ -163,8 +160,8 @@ static void tenant_stocks_free(gpointer data)
 {
     TenantStocks *stocks = data;
 
-    stock_clear(&stocks->cuda);
-    stock_clear(&stocks->opencl);
+    for (VgpuApi api = VGPU_API_CUDA; api < VGPU_API_END; api++)
+        stock_clear(&stocks->of[api]);
     g_free(stocks);
 }
 
@@ -176,10 +173,10 @@ VgpuPool *vgpu_pool_new(VgpuFleet *fleet, GPtrArray *tenants)
     pool->tenants = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, tenant_stocks_free);
     for (guint i = 0; i < tenants->len; i++) {
         const VgpuTenant *tenant = tenants->pdata[i];
-        TenantStocks *stocks = g_new(TenantStocks, 1);
+        TenantStocks *stocks = g_new0(TenantStocks, 1);
 
-        stocks->cuda = (Stock){fleet, tenant, VGPU_API_CUDA, .wants_warm = TRUE};
-        stocks->opencl = (Stock){fleet, tenant, VGPU_API_OPENCL, .wants_warm = FALSE};
+        for (VgpuApi api = VGPU_API_CUDA; api < VGPU_API_END; api++)
+            stocks->of[api] = (Stock){fleet, tenant, api, .wants_warm = api == VGPU_API_CUDA};
         g_hash_table_insert(pool->tenants, tenant->name, stocks);
     }
 

@@ -195,6 +195,7 @@ int vgpu_blob_create(VgpuBlobKind kind, uint64_t size, uint64_t *address, GError
     if (kind == VGPU_BLOB_SESSION)
         open_session(vgpu_pointer(*address));
     if (kind == VGPU_BLOB_RING) {
+        vgpu_roster_join(vgpu_connection.session->guest_pid);
         blob_at(index)->server = vgpu_ring_serve(vgpu_pointer(*address), unmap_ring, error);
         if (!blob_at(index)->server) {
             unmap(blob_at(index));

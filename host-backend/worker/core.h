@@ -7,6 +7,7 @@
 /* The one connection that this process serves. */
 typedef struct VgpuConnection {
     const VgpuBackend *backend;
+    const char *tenant_dir;
     VgpuSession *session;
     int kick_fd;
     int call_fd;
@@ -34,6 +35,10 @@ void vgpu_rings_stop(void);
 void vgpu_turn_await(uint32_t turn);
 void vgpu_turn_pass(uint32_t turn);
 int32_t vgpu_dispatch(uint32_t opcode, VgpuReader *request, VgpuWriter *reply);
+
+/* roster.c. Joining again changes nothing. */
+void vgpu_roster_join(uint32_t guest_pid);
+void vgpu_roster_leave(void);
 
 /* scratch.c */
 void vgpu_scratch_reset(void);

@@ -21,6 +21,7 @@
 
 #pragma weak vgpu_cuda_backend
 #pragma weak vgpu_opencl_backend
+#pragma weak vgpu_nvml_backend
 
 VgpuConnection vgpu_connection;
 
@@ -46,7 +47,7 @@ static void restart_with_usual_layout(char **argv)
 
 static const VgpuBackend *find_backend(const char *name, GError **error)
 {
-    const VgpuBackend *backends[] = {&vgpu_cuda_backend, &vgpu_opencl_backend};
+    const VgpuBackend *backends[] = {&vgpu_cuda_backend, &vgpu_opencl_backend, &vgpu_nvml_backend};
 
     for (size_t i = 0; i < G_N_ELEMENTS(backends); i++)
         if (backends[i] && g_str_equal(backends[i]->name, name))
@@ -60,6 +61,7 @@ static gboolean start(const char *api, const VgpuWorkerOptions *options, GError 
 {
     VgpuConnection *connection = &vgpu_connection;
 
+    connection->tenant_dir = options->tenant_dir;
     connection->kick_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     connection->call_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (connection->kick_fd < 0 || connection->call_fd < 0) {
@@ -119,13 +121,14 @@ static void serve(void)
     vgpu_rings_stop();
     if (vgpu_connection.backend->stop)
         vgpu_connection.backend->stop();
+    vgpu_roster_leave();
 }
 
 int main(int argc, char **argv)
 {
     static char *api, *library, *tenant_dir;
     const GOptionEntry entries[] = {
-        {"api", 0, 0, G_OPTION_ARG_STRING, &api, "The API to serve", "cuda|opencl"},
+        {"api", 0, 0, G_OPTION_ARG_STRING, &api, "The API to serve", "cuda|opencl|nvml"},
         {"library", 0, 0, G_OPTION_ARG_FILENAME, &library, "The host's library for it", "PATH"},
         {"tenant-dir", 0, 0, G_OPTION_ARG_FILENAME, &tenant_dir, "The tenant's own folder", "DIR"},
         G_OPTION_ENTRY_NULL,

@@ -7,6 +7,7 @@ worker_core = files(
   'main.c',
   'output.c',
   'ring.c',
+  'roster.c',
   'scratch.c',
 )
 

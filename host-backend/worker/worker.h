@@ -48,6 +48,10 @@ typedef struct VgpuBackend {
 
 extern const VgpuBackend vgpu_cuda_backend;
 extern const VgpuBackend vgpu_opencl_backend;
+extern const VgpuBackend vgpu_nvml_backend;
+
+/* Whether that process of the host is a worker of this tenant, and if so, its guest's own pid. */
+gboolean vgpu_roster_find(uint32_t host_pid, uint32_t *guest_pid);
 
 /* The memory at a guest's address, or NULL unless all of it lies in one memory blob. */
 void *vgpu_blob_resolve(uint64_t address, uint64_t size);

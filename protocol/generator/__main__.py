@@ -15,12 +15,13 @@ from .model import Api, load_api
 
 def _emitters(api: Api, include: Path) -> dict[str, Callable[[Api], Iterable[str]]]:
     is_library = bool(api.annotations.soname)
+    export = library.exports if api.annotations.errors else exports.source
     return {
         "-remote.h": guest.header,
         "-remote.c": library.source if is_library else guest.source,
         "-dispatch.h": host.header,
         "-dispatch.c": host.source,
-        "-exports.c": partial(library.exports if is_library else exports.source, include=include),
+        "-exports.c": partial(export, include=include),
         ".map": library.version_script,
     }
 

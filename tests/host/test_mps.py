@@ -42,7 +42,13 @@ def test_isolated_tenants_start_no_mps(rig):
     assert rig.mps("start") == []
 
 
-def test_it_is_found_beside_nvidia_smi(rig):
+@pytest.mark.parametrize("under_vgpu_env", [False, True])
+def test_it_is_found_beside_nvidia_smi(rig, under_vgpu_env):
+    if under_vgpu_env:
+        ours = rig.prefix / "libexec/vgpu/guest-bin"
+        ours.mkdir()
+        (ours / "nvidia-smi").touch(0o755)
+        rig.env["PATH"] = f"{ours}:{rig.tools}"
     driver = rig.dir / "driver"
     driver.mkdir()
     rig.install_mps(directory=driver)
