@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The `ld` that compilers find on COMPILER_PATH under `vgpu run`. vgpu can only replace a shared
- * library, so this links the shared CUDA runtime wherever a build asks for the static one. It also
- * lets -lcuda link on a machine that has no NVIDIA driver. Any other link passes through untouched.
+ * library, so this links the shared CUDA runtime, cuBLAS and so on wherever a build asks for the
+ * static ones. It also lets -lcuda link on a machine that has no NVIDIA driver. Any other link
+ * passes through untouched.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,10 @@
 #include "host-backend/common/layout.h"
 #include "host-backend/linker/response-file.h"
 
-#define STATIC_RUNTIME "libcudart_static.a"
+/* NVIDIA's archives, as -l names them. Group 1 is the shared library, whose copy vgpu replaces. */
+#define STATIC_NAMES                                                                               \
+    "(cudart|cublas|cublasLt|cudnn|cufft|curand|cusolver|cusparse|cudnn_(?:graph|ops|cnn|adv))_"   \
+    "static(?:_nocallback|_v9)?"
 
 /* The NAME of -lNAME in any of its spellings, or NULL. Sets how many arguments that took. */
 static const char *library_name(char **arguments, guint *length)
@@ -27,22 +31,33 @@ static const char *library_name(char **arguments, guint *length)
     return g_str_has_prefix(first, "-l") ? first + strlen("-l") : NULL;
 }
 
-/* If this asks for the static runtime, returns the argument for the shared one. */
-static char *shared_runtime_for(const char *argument, const char *library)
+static char *match_name(const char *pattern, const char *text)
 {
-    if (library) {
-        gboolean is_static =
-            g_str_equal(library, "cudart_static") || g_str_equal(library, ":" STATIC_RUNTIME);
-        return is_static ? g_strdup("-lcudart") : NULL;
-    }
+    g_auto(GStrv) parts = g_regex_split_simple(pattern, text, G_REGEX_RAW, 0);
 
+    return parts[0] ? g_strdup(parts[1]) : NULL;
+}
+
+/* If this asks for one of the archives, returns the argument for the shared library. */
+static char *shared_library_for(const char *argument, const char *library)
+{
     g_autofree char *file = g_path_get_basename(argument);
-    if (*argument == '-' || !g_str_equal(file, STATIC_RUNTIME))
+    g_autofree char *name = NULL;
+
+    /* There may be thousands of objects. */
+    if (!strstr(library ? library : file, "_static"))
+        return NULL;
+    if (library && *library != ':')
+        name = match_name("^" STATIC_NAMES "$", library);
+    else if (library || *argument != '-')
+        name = match_name("^lib" STATIC_NAMES "\\.a$", library ? library + 1 : file);
+    if (!name)
         return NULL;
 
     g_autofree char *dir = g_path_get_dirname(argument);
-    g_autofree char *shared = g_build_filename(dir, "libcudart.so", NULL);
-    return g_strdup(g_file_test(shared, G_FILE_TEST_EXISTS) ? shared : "-lcudart");
+    g_autofree char *beside = g_strdup_printf("%s/lib%s.so", dir, name);
+    return !library && g_file_test(beside, G_FILE_TEST_EXISTS) ? g_steal_pointer(&beside)
+                                                               : g_strconcat("-l", name, NULL);
 }
 
 /* Compilers give -static, and no interpreter, for a program that will have no dynamic loader. */
@@ -65,7 +80,7 @@ static GStrv rewrite(char **arguments)
 
     for (guint length; *arguments; arguments += length) {
         const char *library = library_name(arguments, &length);
-        g_autofree char *shared = shared_runtime_for(*arguments, library);
+        g_autofree char *shared = shared_library_for(*arguments, library);
 
         if (shared)
             g_strv_builder_add_many(rewritten, "--push-state", "-Bdynamic", shared, "--pop-state",

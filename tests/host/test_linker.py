@@ -63,6 +63,21 @@ def test_each_way_to_ask_for_the_static_runtime(workshop, build, arguments):
     assert "libcudart.so.13" in needed(build, "cc", "main.o", "-Lto ol", *arguments)
 
 
+@pytest.mark.parametrize(
+    ("argument", "name"),
+    [
+        ("-lcublas_static", "cublas"),
+        ("-l:libcublasLt_static.a", "cublasLt"),
+        ("to ol/libcufft_static_nocallback.a", "cufft"),
+        ("-lcudnn_graph_static", "cudnn_graph"),
+    ],
+)
+def test_static_math_libraries(workshop, build, argument, name):
+    link = f"-Wl,-soname,lib{name}.so.1"
+    succeed("cc", "-shared", "runtime.o", link, "-o", f"to ol/lib{name}.so", cwd=workshop.dir)
+    assert f"lib{name}.so.1" in needed(build, "cc", "main.o", "-Lto ol", argument)
+
+
 def test_other_links_are_what_they_would_be_without_vgpu(workshop, build):
     for arguments in [["runtime.o"], ["-r", "to ol/libcudart_static.a"]]:
         assert build("cc", "main.o", *arguments, "-o", "ours").returncode == 0
