@@ -95,15 +95,10 @@ static const char *explain_failure(char *errors, int status)
     return *errors ? errors : "the host has no device";
 }
 
-static gboolean check_api(const Api *api, const char *socket)
+/* The lines that the probe prints, or NULL after a note that there is no `title`. */
+static GStrv probe(const char *name, const char *title, const char *socket)
 {
-    if (!is_installed(api->library)) {
-        vgpu_doctor_report(VGPU_FINDING_NOTE, "no %s: this vgpu was built without %s", api->title,
-                           api->headers);
-        return FALSE;
-    }
-
-    char *argv[] = {"/proc/self/exe", "doctor", "--probe", (char *)api->name, NULL};
+    char *argv[] = {"/proc/self/exe", "doctor", "--probe", (char *)name, NULL};
     g_auto(GStrv) envp = vgpu_environ_enter_guest(g_get_environ(), socket);
     g_autofree char *output = NULL;
     g_autofree char *errors = NULL;
@@ -112,15 +107,42 @@ static gboolean check_api(const Api *api, const char *socket)
 
     if (!g_spawn_sync(NULL, argv, envp, 0, NULL, NULL, &output, &errors, &status, &error) ||
         status != 0 || !*output) {
-        vgpu_doctor_report(VGPU_FINDING_NOTE, "no %s: %s", api->title,
+        vgpu_doctor_report(VGPU_FINDING_NOTE, "no %s: %s", title,
                            error ? error->message : explain_failure(errors, status));
+        return NULL;
+    }
+    return g_strsplit(g_strchomp(output), "\n", -1);
+}
+
+static void check_libraries(const char *socket)
+{
+    g_auto(GStrv) lines = probe("libraries", "CUDA libraries", socket);
+
+    for (GStrv line = lines; line && *line; line++) {
+        if (strchr(*line, ' '))
+            vgpu_doctor_report(VGPU_FINDING_OK, "the host has %s", *line);
+        else
+            vgpu_doctor_report(VGPU_FINDING_NOTE,
+                               "the host lacks %s; if programs need it, install it there, or name "
+                               "its folder in vgpud's --library-path",
+                               *line);
+    }
+}
+
+static gboolean check_api(const Api *api, const char *socket)
+{
+    if (!is_installed(api->library)) {
+        vgpu_doctor_report(VGPU_FINDING_NOTE, "no %s: this vgpu was built without %s", api->title,
+                           api->headers);
         return FALSE;
     }
 
-    g_auto(GStrv) devices = g_strsplit(g_strchomp(output), "\n", -1);
-    for (GStrv device = devices; *device; device++)
+    g_auto(GStrv) devices = probe(api->name, api->title, socket);
+    for (GStrv device = devices; device && *device; device++)
         vgpu_doctor_report(VGPU_FINDING_OK, "%s device: %s", api->title, *device);
-    return TRUE;
+    if (devices && g_str_equal(api->name, "cuda"))
+        check_libraries(socket);
+    return devices != NULL;
 }
 
 static void check_apis(const char *socket)

@@ -16,6 +16,12 @@
 #define CL_DEVICE_TYPE_ALL 0xffffffffU
 #define CL_DEVICE_NAME 0x102b
 
+enum {
+    MAJOR_VERSION,
+    MINOR_VERSION,
+    PATCH_LEVEL
+};
+
 static void *find(const char *library, const char *function, const char *cure)
 {
     void *handle = dlopen(library, RTLD_NOW);
@@ -73,9 +79,36 @@ static int list_opencl_devices(void)
     return status;
 }
 
+/* Prints "SONAME VERSION" for each that the host has, and "SONAME" for the others. */
+static int list_libraries(void)
+{
+    static const char *const libraries[][2] = {
+        {"libcublas.so.13", "cublasGetProperty"},     {"libcublasLt.so.13", "cublasLtGetProperty"},
+        {"libcudnn.so.9", "cudnnGetProperty"},        {"libcufft.so.12", "cufftGetProperty"},
+        {"libcurand.so.10", "curandGetProperty"},     {"libcusolver.so.12", "cusolverGetProperty"},
+        {"libcusparse.so.12", "cusparseGetProperty"},
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(libraries); i++) {
+        int (*get)(int, int *) = find(libraries[i][0], libraries[i][1], "reinstall vgpu");
+        int major;
+        int minor;
+        int patch;
+
+        if (get(MAJOR_VERSION, &major) || get(MINOR_VERSION, &minor) || get(PATCH_LEVEL, &patch))
+            puts(libraries[i][0]);
+        else
+            printf("%s %d.%d.%d\n", libraries[i][0], major, minor, patch);
+    }
+    return 0;
+}
+
 int vgpu_doctor_probe(const char *api)
 {
     alarm(TIMEOUT_SECONDS);
+
+    if (g_str_equal(api, "libraries"))
+        return list_libraries();
 
     int status = g_str_equal(api, "cuda") ? list_cuda_devices() : list_opencl_devices();
     if (status)

@@ -15,5 +15,5 @@ void vgpu_doctor_report(VgpuFinding finding, const char *format, ...) G_GNUC_PRI
 void vgpu_doctor_check_machine(const char *socket);
 void vgpu_doctor_check_program(const char *name);
 
-/* Acts as a program under `vgpu run`: prints the devices of "cuda" or "opencl", one on a line. */
+/* Acts as a program under `vgpu run`: lists the devices of "cuda" or "opencl", or "libraries". */
 int vgpu_doctor_probe(const char *api);

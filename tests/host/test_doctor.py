@@ -45,6 +45,18 @@ def test_a_host_with_cuda_and_a_daemon(rig):
     assert "concurrent tenants use MPS" in report
 
 
+@pytest.mark.usefixtures("toolkit")
+def test_the_libraries_that_the_host_has_and_lacks(rig):
+    rig.use_real_worker()
+    source = "int cufftGetProperty(int which, int *value) { *value = 70 + which; return 0; }"
+    compile_c(rig, "libcufft.so.12", "-shared", source=source)
+    (rig.dir / "libcudnn.so.9").write_text("damaged")
+    fake = os.environ["VGPU_FAKE_CUDA"]
+    report = doctor(rig, status=0, VGPU_CUDA_LIBRARY=fake, VGPU_LIBRARY_PATH=str(rig.dir))
+    assert "ok       the host has libcufft.so.12 70.71.72\n" in report
+    assert "note     the host lacks libcudnn.so.9; " in report
+
+
 def test_a_host_with_no_device(rig):
     rig.set_worker("no-device")
     report = doctor(rig, status=1)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Where workers look for the host's libraries."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -111,8 +112,21 @@ def test_the_setting_comes_first_and_then_pythons_own_order(venv):
     assert venv.found_for(Path(sys.executable).resolve(), venv.ask).startswith(venv.users)
 
 
-def test_a_cuda_program_keeps_the_systems_libraries(venv, toolkit):
+@pytest.mark.usefixtures("toolkit")
+def test_a_cuda_program_keeps_the_systems_libraries(venv):
     source = venv.script("k.c", f'int main() {{ return system("python3 {venv.ask}"); }}')
     link = ["-Wl,--no-as-needed", venv.rig.guest_dir / "libcuda.so.1"]
     succeed("cc", "-include", "stdlib.h", source, *link, "-o", venv.dir / "k")
     assert venv.found_for("./k", PATH=str(venv.python.parent)) == ""
+
+
+@pytest.mark.usefixtures("toolkit")
+def test_a_host_with_another_major_version_names_both(rig):
+    rig.use_real_worker()
+    (rig.dir / "libcublas.so.13").write_text("hides the machine's own")
+    succeed("cc", "-shared", "-xc", "/dev/null", "-o", rig.dir / "libcublas.so.14")
+    script = "from ctypes import *; CDLL('libcublas.so.13').cublasGetProperty(0, byref(c_int()))"
+    variables = {"VGPU_CUDA_LIBRARY": os.environ["VGPU_FAKE_CUDA"], "VGPU_LIBRARY_PATH": rig.dir}
+    errors = rig.run("run", sys.executable, "-c", script, **variables).stderr
+    assert "needs libcublas.so.13" in errors
+    assert "it has libcublas.so.14" in errors

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #define MAX_MODULES 32
+#define NEARBY_VERSIONS 2
 /* The size and the alignment of cuDoubleComplex. A payload promises only 8. */
 #define COMPLEX_BYTES 16
 
@@ -22,16 +23,34 @@ void vgpu_library_offer(const VgpuModule *module, const char *soname, void (*loa
     libraries[module->number] = (Library){module, soname, load, G_ONCE_INIT};
 }
 
+/* Another major version of the library, if the host has one. */
+static char *find_other_version(const char *soname)
+{
+    const char *version = strrchr(soname, '.') + 1;
+    int major = (int)g_ascii_strtoll(version, NULL, 10);
+
+    for (int other = major + NEARBY_VERSIONS; other >= major - NEARBY_VERSIONS; other--) {
+        g_autofree char *name = g_strdup_printf("%.*s%d", (int)(version - soname), soname, other);
+
+        if (other != major && dlopen(name, RTLD_LAZY))
+            return g_strdup_printf("it has %s", name);
+    }
+    return NULL;
+}
+
 static void *open_library(void *data)
 {
     Library *library = data;
     void *handle = dlopen(library->soname, RTLD_NOW);
 
     if (!handle) {
+        g_autofree char *cause = g_strdup(dlerror());
+        g_autofree char *other = find_other_version(library->soname);
+
         /* This reaches the guest's stderr. */
         g_printerr("vgpu: the program needs %s, and the host cannot load it (%s); install it "
                    "there, or name its folder in vgpud's --library-path\n",
-                   library->soname, dlerror());
+                   library->soname, other ? other : cause);
         return NULL;
     }
     library->load(handle);
