@@ -63,6 +63,7 @@ typedef enum VgpuBlobKind {
     VGPU_BLOB_SESSION = 1,
     VGPU_BLOB_RING = 2,
     VGPU_BLOB_MEMORY = 3,
+    VGPU_BLOB_DEVICES = 4,
 } VgpuBlobKind;
 
 typedef enum VgpuLocalStatus {

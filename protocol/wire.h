@@ -23,6 +23,11 @@
 #define VGPU_LINE 128
 
 #define VGPU_SESSION_SIZE 4096u
+/*
+ * Before its session, a guest may choose devices, once: it creates a VGPU_BLOB_DEVICES, writes the
+ * text of CUDA_VISIBLE_DEVICES there and destroys it. If that leaves none, the session is refused.
+ */
+#define VGPU_DEVICES_SIZE 4096u
 #define VGPU_RING_BYTES (512u << 10)
 #define VGPU_MAX_RINGS 1024u
 /* Larger commands and replies travel in a blob of their own. */

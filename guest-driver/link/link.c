@@ -136,10 +136,28 @@ void vgpu_link_start_afresh(void)
     vgpu_link_state = VGPU_LINK_CLOSED;
 }
 
+static bool choose_devices(const char *list)
+{
+    uint64_t address;
+    char *blob = vgpu_blob_map(VGPU_BLOB_DEVICES, VGPU_DEVICES_SIZE, &address);
+
+    if (!blob)
+        return false;
+    (void)snprintf(blob, VGPU_DEVICES_SIZE, "%s", list);
+    munmap(blob, VGPU_DEVICES_SIZE);
+    vgpu_transport->destroy_blob(address);
+    return true;
+}
+
 static bool connect_to_worker(VgpuApi api)
 {
     const char *path = secure_getenv("VGPU_SOCKET");
+    const char *devices = api == VGPU_API_CUDA ? getenv("CUDA_VISIBLE_DEVICES") : NULL;
     uint64_t address;
+
+    /* These are the usual ways to keep a program on the CPU, which is nothing to report. */
+    if (devices && (!*devices || *devices == '-'))
+        return false;
 
     vgpu_link_api = api;
     vgpu_transport = &vgpu_unix_transport;
@@ -149,7 +167,8 @@ static bool connect_to_worker(VgpuApi api)
     }
     if (!vgpu_transport->connect(path && *path ? path : "/dev/vgpu0", api))
         return false;
-    vgpu_session = vgpu_blob_map(VGPU_BLOB_SESSION, VGPU_SESSION_SIZE, &address);
+    bool chosen = !devices || choose_devices(devices);
+    vgpu_session = chosen ? vgpu_blob_map(VGPU_BLOB_SESSION, VGPU_SESSION_SIZE, &address) : NULL;
     if (!vgpu_session || !agree_on_version() || !reserve_addresses()) {
         vgpu_transport->close();
         return false;

@@ -83,6 +83,8 @@ VgpuPrivateDaemon *vgpu_private_daemon_start(const char *const *tenants, const c
                                   NULL, &pid, &lifeline, &output, NULL, error))
         return NULL;
 
+    vgpu_leave_devices_to_daemon();
+
     VgpuPrivateDaemon *daemon = g_new(VgpuPrivateDaemon, 1);
     *daemon = (VgpuPrivateDaemon){.pid = pid, .lifeline = lifeline, .dir = read_line(output)};
     if (!daemon->dir) {

@@ -14,6 +14,7 @@ typedef struct VgpuPrivateDaemon VgpuPrivateDaemon;
  * Returns once the sockets listen. `tenants` is a NULL-terminated list of names, or NULL for one
  * named VGPU_DEFAULT_TENANT. `mode` is "isolated" or "concurrent", or NULL for the former. Workers
  * get the libraries of the Python environment of `program`, a command line, unless that is NULL.
+ * CUDA_VISIBLE_DEVICES passes from this process's environment to the daemon's.
  */
 VgpuPrivateDaemon *vgpu_private_daemon_start(const char *const *tenants, const char *mode,
                                              char *const *program, GError **error);

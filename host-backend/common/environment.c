@@ -6,6 +6,8 @@
 #include "host-backend/common/layout.h"
 
 #define SOCKET_VARIABLE "VGPU_SOCKET"
+#define DEVICES_VARIABLE "CUDA_VISIBLE_DEVICES"
+#define HOST_DEVICES_VARIABLE "VGPU_HOST_CUDA_VISIBLE_DEVICES"
 #define NVCC_VARIABLE "NVCC_APPEND_FLAGS"
 #define NVCC_FLAG "-cudart=shared"
 #define TUNABLES_VARIABLE "GLIBC_TUNABLES"
@@ -122,7 +124,20 @@ GStrv vgpu_environ_enter_guest(GStrv envp, const char *socket)
 
 GStrv vgpu_environ_leave_guest(GStrv envp)
 {
+    if (!g_environ_getenv(envp, DEVICES_VARIABLE))
+        envp = move_variable(envp, HOST_DEVICES_VARIABLE, DEVICES_VARIABLE);
     return g_environ_unsetenv(remove_our_settings(envp), SOCKET_VARIABLE);
+}
+
+void vgpu_leave_devices_to_daemon(void)
+{
+    const char *list = g_getenv(DEVICES_VARIABLE);
+
+    /* With a list that hides every device, the program need not connect at all. */
+    if (list && g_ascii_isalnum(*list)) {
+        g_setenv(HOST_DEVICES_VARIABLE, list, TRUE);
+        g_unsetenv(DEVICES_VARIABLE);
+    }
 }
 
 GStrv vgpu_guest_variable_names(void)

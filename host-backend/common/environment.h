@@ -21,3 +21,9 @@ GStrv vgpu_guest_variable_names(void);
 
 /* Puts `entries`, which may be empty, in front of a variable's list. Takes `envp`. */
 GStrv vgpu_environ_prepend(GStrv envp, const char *name, const char *entries);
+
+/*
+ * For a process whose daemon has applied its CUDA_VISIBLE_DEVICES, which its programs must not
+ * apply again. vgpu_environ_leave_guest() brings the variable back.
+ */
+void vgpu_leave_devices_to_daemon(void);

@@ -130,6 +130,12 @@ static void unmap_ring(void *ring)
     unmap(find((uintptr_t)ring));
 }
 
+static gboolean may_choose(void)
+{
+    return vgpu_connection.backend->choose_devices && vgpu_connection.choice == VGPU_CHOICE_OPEN &&
+           blobs->len == 0;
+}
+
 static gboolean check_request(VgpuBlobKind kind, uint64_t size, GError **error)
 {
     const VgpuSession *session = vgpu_connection.session;
@@ -137,12 +143,18 @@ static gboolean check_request(VgpuBlobKind kind, uint64_t size, GError **error)
     uint32_t version = session ? session->guest_version : 0;
     gboolean valid = (kind == VGPU_BLOB_SESSION && size == VGPU_SESSION_SIZE && !session) ||
                      (kind == VGPU_BLOB_RING && size == sizeof(VgpuRing) && session) ||
+                     (kind == VGPU_BLOB_DEVICES && size == VGPU_DEVICES_SIZE && may_choose()) ||
                      (kind == VGPU_BLOB_MEMORY && size && size % VGPU_BLOB_ALIGN == 0);
 
     if (!valid)
         g_set_error(error, VGPU_WORKER_ERROR, VGPU_ERROR_INVALID,
                     "a blob of kind %u and %" G_GUINT64_FORMAT " bytes is not valid here", kind,
                     size);
+    else if (vgpu_connection.choice == VGPU_CHOICE_NONE)
+        g_set_error(
+            error, VGPU_WORKER_ERROR, VGPU_ERROR_NO_DEVICE,
+            "CUDA_VISIBLE_DEVICES names none of the GPUs that the host shares, or one twice; "
+            "`vgpu smi -L` lists them");
     else if (kind == VGPU_BLOB_RING &&
              (version < VGPU_WIRE_OLDEST_VERSION || version > VGPU_WIRE_VERSION))
         g_set_error(error, VGPU_WORKER_ERROR, VGPU_ERROR_VERSION,
@@ -213,7 +225,9 @@ void vgpu_blob_destroy(uint64_t address)
 
     if (!blob || blob->range.start != address)
         return;
-    if (blob->kind == VGPU_BLOB_MEMORY)
+    if (blob->kind == VGPU_BLOB_DEVICES && blobs->len == 1)
+        vgpu_choice_make(vgpu_pointer(address));
+    if (blob->kind == VGPU_BLOB_MEMORY || blob->kind == VGPU_BLOB_DEVICES)
         unmap(blob);
     else if (blob->server)
         vgpu_ring_close(g_steal_pointer(&blob->server));

@@ -8,7 +8,10 @@
 typedef struct VgpuConnection {
     const VgpuBackend *backend;
     const char *tenant_dir;
+    GStrv arguments;
+    VgpuChoice choice;
     VgpuSession *session;
+    int log_fd;
     int kick_fd;
     int call_fd;
     atomic_bool closed;
@@ -23,6 +26,9 @@ gboolean vgpu_blobs_start(VgpuRange range, GError **error);
 /* Returns the blob's memfd, or -1. */
 int vgpu_blob_create(VgpuBlobKind kind, uint64_t size, uint64_t *address, GError **error);
 void vgpu_blob_destroy(uint64_t address);
+
+/* choice.c. Takes a VGPU_BLOB_DEVICES, and may replace the process instead of returning. */
+void vgpu_choice_make(const char *shared_list);
 
 /* ring.c. The server's thread calls `finished` with the ring as its last act. */
 VgpuRingServer *vgpu_ring_serve(VgpuRing *ring, GDestroyNotify finished, GError **error);

@@ -62,8 +62,10 @@ static gboolean start(const char *api, const VgpuWorkerOptions *options, GError 
     VgpuConnection *connection = &vgpu_connection;
 
     connection->tenant_dir = options->tenant_dir;
-    connection->kick_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    connection->call_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (connection->choice == VGPU_CHOICE_OPEN) {
+        connection->kick_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        connection->call_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    }
     if (connection->kick_fd < 0 || connection->call_fd < 0) {
         g_set_error(error, VGPU_WORKER_ERROR, VGPU_ERROR_WORKER,
                     "the worker cannot make its doorbells: %s", g_strerror(errno));
@@ -127,31 +129,40 @@ static void serve(void)
 int main(int argc, char **argv)
 {
     static char *api, *library, *tenant_dir;
+    VgpuConnection *connection = &vgpu_connection;
     const GOptionEntry entries[] = {
         {"api", 0, 0, G_OPTION_ARG_STRING, &api, "The API to serve", "cuda|opencl|nvml"},
         {"library", 0, 0, G_OPTION_ARG_FILENAME, &library, "The host's library for it", "PATH"},
         {"tenant-dir", 0, 0, G_OPTION_ARG_FILENAME, &tenant_dir, "The tenant's own folder", "DIR"},
+        {"kick-fd", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &connection->kick_fd, NULL, NULL},
+        {"call-fd", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &connection->call_fd, NULL, NULL},
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GOptionContext) context = g_option_context_new("- serve one guest process");
     g_autoptr(GError) error = NULL;
 
     restart_with_usual_layout(argv);
+    connection->arguments = g_strdupv(argv);
     g_option_context_add_main_entries(context, entries, NULL);
     if (!g_option_context_parse(context, &argc, &argv, &error) || !api || !tenant_dir ||
         fcntl(VGPU_WORKER_FD, F_SETFD, FD_CLOEXEC) || fcntl(VGPU_WORKER_FD, F_SETFL, 0)) {
         g_printerr("vgpu-worker: %s\n", error ? error->message : "only vgpud starts this program");
         return 2;
     }
-    g_log_set_default_handler(log_to_daemon,
-                              GINT_TO_POINTER(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)));
+    /* Only choice.c passes doorbells. */
+    connection->choice = connection->kick_fd ? VGPU_CHOICE_SOME : VGPU_CHOICE_OPEN;
+    connection->log_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    g_log_set_default_handler(log_to_daemon, GINT_TO_POINTER(connection->log_fd));
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
 
     gboolean started = start(api, &(VgpuWorkerOptions){library, tenant_dir}, &error);
-    reply(&(VgpuMessage){.type = VGPU_MESSAGE_READY}, error,
-          (int[]){vgpu_connection.kick_fd, vgpu_connection.call_fd}, 2);
+    if (connection->choice == VGPU_CHOICE_OPEN)
+        reply(&(VgpuMessage){.type = VGPU_MESSAGE_READY}, error,
+              (int[]){connection->kick_fd, connection->call_fd}, 2);
+    else if (error)
+        g_warning("with the guest's devices, %s", error->message);
     if (started)
         serve();
     /* The library's exit handlers must not run under threads that may still be inside it. */

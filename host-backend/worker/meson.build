@@ -2,6 +2,7 @@
 worker_core = files(
   'blobs.c',
   'callbacks.c',
+  'choice.c',
   'dispatch.c',
   'handles.c',
   'main.c',

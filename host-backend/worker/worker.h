@@ -32,6 +32,13 @@ typedef struct VgpuWorkerOptions {
     const char *tenant_dir; /* shared by the tenant's workers, and by nobody else */
 } VgpuWorkerOptions;
 
+typedef enum VgpuChoice {
+    VGPU_CHOICE_OPEN, /* the guest has made none */
+    VGPU_CHOICE_NONE,
+    VGPU_CHOICE_SOME,
+    VGPU_CHOICE_ALL,
+} VgpuChoice;
+
 typedef struct VgpuBackend {
     const char *name;
     VgpuApi api;
@@ -42,6 +49,8 @@ typedef struct VgpuBackend {
     const VgpuModule *(*find_module)(uint32_t number);
     /* Loads the host's library. It runs before a guest is known, so slow work is free here. */
     gboolean (*start)(const VgpuWorkerOptions *options, GError **error);
+    /* Optional: reads a guest's list. For some devices, it sets up a worker's `envp` for them. */
+    VgpuChoice (*choose_devices)(const char *list, GStrv *envp);
     /* Optional: runs after the guest has gone, just before the process exits. */
     void (*stop)(void);
 } VgpuBackend;

@@ -41,4 +41,8 @@ def fake_gpu(prefix, tmp_path):
     native.mkdir()
     (native / "libcuda.so.1").symlink_to(driver)
     (native / "libcudart.so.13").symlink_to(prefix / "lib/vgpu/guest/libcudart.so.13")
-    return {"VGPU_CUDA_LIBRARY": driver, "LD_LIBRARY_PATH": str(native)}
+    return {
+        "VGPU_CUDA_LIBRARY": driver,
+        "LD_LIBRARY_PATH": str(native),
+        "CUDA_VISIBLE_DEVICES": "0",
+    }

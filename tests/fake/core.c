@@ -140,11 +140,12 @@ CUresult cuInit(unsigned flags)
     REQUIRE(!forked, NOT_INITIALIZED);
     driver_lock();
     if (!objects) {
+        read_visible_devices();
         pthread_atfork(NULL, NULL, note_fork);
         objects = g_hash_table_new_full(NULL, NULL, vacate, NULL);
     }
     driver_unlock();
-    return CUDA_SUCCESS;
+    return n_visible_devices ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
 CUresult cuDriverGetVersion(int *version)

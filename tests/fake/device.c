@@ -3,6 +3,7 @@
 #include "tests/fake/fake.h"
 
 #define FIRST_BUS 0x18
+#define UUID_START "GPU-73696d75-6c61-7465-6420-47505520"
 #define IS(name, value) [CU_DEVICE_ATTRIBUTE_##name] = (value)
 
 static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
@@ -62,10 +63,28 @@ static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     IS(IPC_EVENT_SUPPORTED, 1),
 };
 
+int n_visible_devices;
+static int physical[N_DEVICES];
+
+void read_visible_devices(void)
+{
+    const char *list = g_getenv("CUDA_VISIBLE_DEVICES");
+    g_auto(GStrv) words = g_strsplit(list ? list : "0,1", ",", -1);
+
+    for (GStrv word = words; *word && n_visible_devices < N_DEVICES; word++) {
+        if (g_regex_match_simple("^(0|" UUID_START "3000)$", *word, 0, 0))
+            physical[n_visible_devices++] = 0;
+        else if (g_regex_match_simple("^(1|" UUID_START "3100)$", *word, 0, 0))
+            physical[n_visible_devices++] = 1;
+        else
+            return;
+    }
+}
+
 CUresult cuDeviceGetCount(int *count)
 {
     ENTER();
-    return ANSWER(count, N_DEVICES);
+    return ANSWER(count, n_visible_devices);
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal)
@@ -90,7 +109,7 @@ CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device)
 
     ENTER();
     DEVICE(device);
-    own.bytes[14] = (char)('0' + device);
+    own.bytes[14] = (char)('0' + physical[device]);
     return ANSWER(uuid, own);
 }
 
@@ -107,7 +126,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     DEVICE(device);
     VALID(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX);
     if (attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)
-        return ANSWER(value, FIRST_BUS + device);
+        return ANSWER(value, FIRST_BUS + physical[device]);
     return ANSWER(value, attributes[attribute]);
 }
 
@@ -116,7 +135,7 @@ CUresult cuDeviceGetPCIBusId(char *text, int size, CUdevice device)
     ENTER();
     DEVICE(device);
     VALID(text && size > 0);
-    g_snprintf(text, size, "0000:%02X:00.0", FIRST_BUS + device);
+    g_snprintf(text, size, "0000:%02X:00.0", FIRST_BUS + physical[device]);
     return CUDA_SUCCESS;
 }
 

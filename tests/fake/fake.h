@@ -14,6 +14,8 @@
 #include <string.h>
 
 #define N_DEVICES 2
+extern int n_visible_devices;
+void read_visible_devices(void);
 #define DEVICE_BYTES (UINT64_C(80) << 30)
 #define MULTIPROCESSORS 132
 #define THREADS_PER_MULTIPROCESSOR 2048
@@ -40,7 +42,7 @@
 
 #define VALID(condition) REQUIRE(condition, INVALID_VALUE)
 #define HANDLE(handle, kind) REQUIRE(object_is(handle, kind), INVALID_HANDLE)
-#define DEVICE(device) REQUIRE((device) >= 0 && (device) < N_DEVICES, INVALID_DEVICE)
+#define DEVICE(device) REQUIRE((device) >= 0 && (device) < n_visible_devices, INVALID_DEVICE)
 
 /* The last step of a getter. */
 #define ANSWER(out, value) ((out) ? (*(out) = (value), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE)

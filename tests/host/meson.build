@@ -7,7 +7,8 @@ fake_worker = executable(
 )
 
 foreach name : [
-  'audit', 'clients', 'config', 'daemon', 'doctor', 'library_path', 'linker', 'mps', 'run',
+  'audit', 'clients', 'config', 'daemon', 'doctor', 'imports', 'library_path', 'linker', 'mps',
+  'run', 'visible_devices',
 ]
   test(
     name, python,

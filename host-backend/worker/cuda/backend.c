@@ -79,6 +79,7 @@ const VgpuBackend vgpu_cuda_backend = {
     .module = &vgpu_cuda_module,
     .find_module = vgpu_library_find,
     .start = start,
+    .choose_devices = vgpu_choose_devices,
     .stop = stop,
 };
 

@@ -28,5 +28,7 @@ bool vgpu_copy_is_confined(const VgpuCopy *copy);
 CUresult vgpu_return_bytes(void *to, size_t capacity, size_t *size, const void *from,
                            size_t length);
 
+VgpuChoice vgpu_choose_devices(const char *list, GStrv *envp);
+
 void vgpu_ipc_start(const char *tenant_dir);
 void vgpu_ipc_stop(void);

@@ -9,6 +9,7 @@ worker_backends += declare_dependency(
     'libraries.c',
     'modules.c',
     'pointers.c',
+    'visible.c',
   ),
   dependencies: [generated['cuda']['dispatch'], cuda_headers],
 )
