@@ -232,8 +232,11 @@ def test_a_setting_never_reaches_the_host():
     assert result.stderr.count("nvmlDeviceSetPowerManagementLimit is not supported") == 1
 
 
-def test_forked_children_use_the_parents_handles_and_can_start_cuda():
-    run_script("""
+@pytest.mark.parametrize("command", ["run", "vm"])
+def test_forked_children_use_the_parents_handles_and_can_start_cuda(command):
+    if command == "vm" and not (PREFIX / "libexec/vgpu/qemu-system-x86_64").exists():
+        pytest.skip("built without -Dvm=enabled")
+    program = script("""
         nvml.nvmlInit_v2()
         last = gpu(2)
         def descend(generations):
@@ -250,3 +253,4 @@ def test_forked_children_use_the_parents_handles_and_can_start_cuda():
             os._exit(CDLL("libcuda.so.1").cuInit(0))
         descend(1)
     """)
+    run(VGPU, command, "--mode=isolated", "--", *program)
