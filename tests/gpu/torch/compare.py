@@ -97,6 +97,8 @@ def main():
         print(f"skipped: {sys.executable} lacks numpy")
         return SKIPPED
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # Some of PyTorch's samples come from a set of strings.
+    os.environ["PYTHONHASHSEED"] = "0"
     prefix = os.environ.get("VGPU_PREFIX")
     launcher = [Path(prefix, "bin/vgpu") if prefix else "vgpu"]
     launcher += ["vm", "--memory=8G"] if options.vm else ["run"]

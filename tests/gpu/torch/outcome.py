@@ -50,10 +50,11 @@ def compare(native, vgpu):
         return "unreached", ""
     if native.state == "raised" and vgpu.state == "done":
         return "differ", f"only natively, {native.reason}"
-    if native.state == "crashed" or native.state == vgpu.state == "raised":
+    if native.state == "crashed" or (native.state == "raised" and native.reason == vgpu.reason):
         return "refused natively", native.reason
     if vgpu.state != "done":
-        return "failed", f"{vgpu.state}: {vgpu.reason}"
+        natively = f" (natively, {native.reason})" if native.reason else ""
+        return "failed", f"{vgpu.state}: {vgpu.reason[:150]}{natively}"
     if [kind for kind, _ in native.values] != [kind for kind, _ in vgpu.values]:
         return "differ", "in the number or types of the results"
     overall = "identical"

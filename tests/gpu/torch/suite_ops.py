@@ -26,6 +26,7 @@ REACHES_LIBRARY = re.compile(
     r"|matrix_exp|inner|cdist|^cov$|corrcoef"
 )
 UNDEFINED_OUTPUT = re.compile(r"empty|^resize_")
+ATTENTION_KERNEL = re.compile(r"_(flash|efficient)_attention_forward")
 
 
 def tensors_in(value):
@@ -53,6 +54,16 @@ def gradients(sample, output):
     return torch.autograd.grad(outputs, inputs, weights, allow_unused=True)
 
 
+def defined_outputs(op, output):
+    # The generator's state is uninitialized without dropout. With it, the gradients show it.
+    return output[:2] + output[4:] if ATTENTION_KERNEL.search(op.name) else output
+
+
+def repeatable_gradients(op, dtype, found):
+    # Hundreds of atomic additions with 8 bits of precision make each element of the image's.
+    return found[1:] if "grid_sample" in op.name and dtype == torch.bfloat16 else found
+
+
 def run(op, dtype):
     if not torch.cuda.is_available():
         raise Absent("PyTorch finds no CUDA device")
@@ -61,9 +72,9 @@ def run(op, dtype):
     results = []
     for sample in choose_samples(op, dtype, op.supports_autograd):
         output = op(sample.input, *sample.args, **sample.kwargs)
-        results.append(output)
+        results.append(defined_outputs(op, output))
         try:
-            results.append(gradients(sample, output))
+            results.append(repeatable_gradients(op, dtype, gradients(sample, output)))
         except RuntimeError as error:
             # Some have no derivative. Then both sides must say so.
             print("backward:", error)
