@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "host-backend/common/error.h"
+#include "host-backend/common/mode.h"
 
 void vgpu_usage_error(const char *message)
 {
@@ -30,4 +31,15 @@ char **vgpu_parse_options(int argc, char **argv, const char *operands, const cha
     if (*rest && !operands)
         vgpu_usage_error("this command takes only options");
     return rest;
+}
+
+void vgpu_check_program_usage(char **command, const char *mode)
+{
+    g_autoptr(GError) error = NULL;
+    VgpuMode parsed;
+
+    if (!*command)
+        vgpu_usage_error("name a program to run");
+    if (mode && !vgpu_mode_parse(mode, &parsed, &error))
+        vgpu_usage_error(error->message);
 }

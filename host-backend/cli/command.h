@@ -29,3 +29,6 @@ char **vgpu_parse_options(int argc, char **argv, const char *operands, const cha
 
 /* Says what is wrong, points to --help and exits with VGPU_EXIT_USAGE. */
 G_NORETURN void vgpu_usage_error(const char *message);
+
+/* For commands that run a program: there must be one, and `mode` must be NULL or a mode. */
+void vgpu_check_program_usage(char **command, const char *mode);

@@ -14,7 +14,6 @@
 #include "host-backend/cli/route.h"
 #include "host-backend/common/environment.h"
 #include "host-backend/common/error.h"
-#include "host-backend/common/mode.h"
 
 #define SIGNAL_EXIT_BASE 128
 
@@ -127,12 +126,7 @@ int vgpu_command_run(int argc, char **argv)
         "through vgpud's socket on a host, and on a private daemon when there is none.",
         entries);
 
-    g_autoptr(GError) error = NULL;
-    VgpuMode parsed_mode;
-    if (!*command)
-        vgpu_usage_error("name a program to run");
-    if (mode && !vgpu_mode_parse(mode, &parsed_mode, &error))
-        vgpu_usage_error(error->message);
+    vgpu_check_program_usage(command, mode);
 
     g_auto(VgpuRoute) route = vgpu_route_find(socket, mode == NULL);
     if (route.kind == VGPU_ROUTE_NONE)

@@ -12,7 +12,6 @@
 #include "host-backend/cli/route.h"
 #include "host-backend/common/error.h"
 #include "host-backend/common/layout.h"
-#include "host-backend/common/mode.h"
 
 #define DEFAULT_MEMORY "2G"
 #define DEFAULT_WINDOW "8G"
@@ -146,11 +145,7 @@ int vgpu_command_vm(int argc, char **argv)
         entries);
 
     g_autoptr(GError) error = NULL;
-    VgpuMode parsed_mode;
-    if (!*command)
-        vgpu_usage_error("name a program to run");
-    if (mode && !vgpu_mode_parse(mode, &parsed_mode, &error))
-        vgpu_usage_error(error->message);
+    vgpu_check_program_usage(command, mode);
     if (cpus < 1 || cpus > MAX_CPUS)
         vgpu_usage_error("--cpus takes a number from 1 to " G_STRINGIFY(MAX_CPUS));
 
