@@ -132,7 +132,8 @@ def test_burst_of_launches_rings_few_doorbells(guests):
     guest = guests[0]
     guest("program = start_cuda_program()")
     assert guest("counter('doorbells')") > 0
-    assert float(guest("ask(program, 'doorbells 100000')")) < 100
+    # Whenever the host deschedules the guest, the worker sleeps. `vgpu bench --vm` has the target.
+    assert float(guest("ask(program, 'doorbells 100000')")) < 5000
     assert guest("program.communicate(), program.returncode") == (("", ""), 0)
 
 
