@@ -65,7 +65,7 @@ gboolean vgpu_roster_find(uint32_t host_pid, uint32_t *guest_pid);
 /* The memory at a guest's address, or NULL unless all of it lies in one memory blob. */
 void *vgpu_blob_resolve(uint64_t address, uint64_t size);
 
-/* Makes DMA to a blob faster, if Linux has huge pages to spare. It allocates the memory. */
+/* Allocates a blob in huge pages, if Linux has some: they are quicker to pin and to first touch. */
 void vgpu_blob_use_huge_pages(void *start, uint64_t size);
 
 /* Zeroed memory that lasts until this thread's current command ends; NULL past the limit. */
