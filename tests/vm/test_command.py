@@ -58,7 +58,7 @@ def test_relocated_tree_sees_the_host_read_only(tmp_path):
         kill -SEGV $$
     """
     run = vm(
-        *("--cpus=3", "--memory", "1 gib", "--", "sh", "-c", script, __file__, *arguments),
+        *("--cpus=3", "--memory", "1 gib", "--", "sh", "-c", script, "/usr", *arguments),
         program=moved / "bin/vgpu",
         cwd=moved,
         env={"PATH": os.defpath, "NOTE": "a=b\nc", "VGPU_SOCKET": str(tmp_path / "absent")},

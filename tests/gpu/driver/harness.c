@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Runs the cases in a child process, and starts another for the rest whenever one ends early. */
+#include <dlfcn.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -181,6 +182,12 @@ static bool is_chosen(const char *name, char **prefixes)
         if (strncmp(name, *prefix, strlen(*prefix)) == 0)
             return true;
     return !*prefixes;
+}
+
+void skip_unless_vgpu(void)
+{
+    if (!dlsym(RTLD_DEFAULT, "vgpu_library_call"))
+        skip("only vgpu promises this");
 }
 
 int main(int argc, char **argv)

@@ -64,6 +64,7 @@ _Noreturn void give_up(const char *text, const char *file, int line);
 /* Says what a loop is at. Failures show it. */
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 _Noreturn void skip(const char *reason);
+void skip_unless_vgpu(void);
 /* The case leaves the process unfit for another. */
 void spoil_process(void);
 

@@ -19,6 +19,7 @@ CASES = PROGRAMS / "driver-cases"
 VGPU_RUN = [PREFIX / "bin/vgpu", "run"]
 IPC_HANDLES_SIZE = 128
 TIMEOUT = 180
+NEED_VGPU = ["threads_are_not_held_up_by_anothers_upload"]
 
 
 def run(*command, stdin=b"", **variables):
@@ -102,7 +103,7 @@ class TestCases:
     def test_directly(self, program, needs_gpu, tmp_path):
         (tmp_path / "libcuda.so.1").symlink_to(FAKE)
         stdout, _ = run(PROGRAMS / program, LD_LIBRARY_PATH=tmp_path)
-        assert skipped(stdout) == needs_gpu
+        assert [name for name in skipped(stdout) if name not in NEED_VGPU] == needs_gpu
 
     def test_through_vgpu(self, program, needs_gpu):
         stdout, _ = run_through_vgpu(PROGRAMS / program)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Threads, and fork. */
-#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -284,8 +283,7 @@ CASE(threads_are_not_held_up_by_anothers_upload)
     Gate *gate;
     pthread_t uploader;
 
-    if (!dlsym(RTLD_DEFAULT, "vgpu_library_call"))
-        skip("only vgpu promises this");
+    skip_unless_vgpu();
     OK(cuMemcpyHtoD(device, noise(2), 8 * MIB));
     gate = gate_close(held);
     MUST(pthread_create(&uploader, NULL, upload, held) == 0);

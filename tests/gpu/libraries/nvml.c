@@ -83,8 +83,9 @@ CASE(a_forked_child_can_ask)
     nvmlDevice_t device = cuda_device();
     nvmlMemory_t memory;
     int status;
-    pid_t child = fork();
 
+    skip_unless_vgpu();
+    pid_t child = fork();
     if (child == 0)
         _exit(nvmlInit() || nvmlDeviceGetMemoryInfo(device, &memory));
     MUST(waitpid(child, &status, 0) == child);
