@@ -105,6 +105,14 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(G_GNUC_UNUSED nvmlDevice_t device, nvmlM
     return NVML_SUCCESS;
 }
 
+nvmlReturn_t nvmlDeviceGetFieldValues(G_GNUC_UNUSED nvmlDevice_t device, int valuesCount,
+                                      nvmlFieldValue_t *values)
+{
+    for (int i = 0; i < valuesCount; i++)
+        values[i].value.ullVal = values[i].fieldId + 1000;
+    return NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceSetPowerManagementLimit(G_GNUC_UNUSED nvmlDevice_t device,
                                                G_GNUC_UNUSED unsigned int limit)
 {

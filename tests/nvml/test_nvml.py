@@ -223,6 +223,15 @@ def test_initializations_are_counted_and_arguments_checked():
     """)
 
 
+def test_each_field_that_is_asked_for_gets_its_value():
+    run_script("""
+        nvml.nvmlInit_v2()
+        fields = (c_uint64 * 5 * 3)((90,), (91,), (92,))
+        assert nvml.nvmlDeviceGetFieldValues(gpu(0), 2, fields) == 0
+        assert [field[4] for field in fields] == [1090, 1091, 0]
+    """)
+
+
 def test_a_setting_never_reaches_the_host():
     result = run_script("""
         nvml.nvmlInit_v2()
