@@ -126,6 +126,13 @@ static bool is_seen(const VgpuCopyEnd *end)
     return end->type != CU_MEMORYTYPE_ARRAY && vgpu_host_sees(end->address);
 }
 
+/* Managed memory is host memory to the driver, and it blocks in a copy within that. */
+static bool would_block_unlike_native(const VgpuCopyPlan *plan)
+{
+    return plan->copy.from.type == CU_MEMORYTYPE_HOST && plan->copy.to.type == CU_MEMORYTYPE_HOST &&
+           (plan->from.kind == VGPU_MEMORY_MANAGED || plan->to.kind == VGPU_MEMORY_MANAGED);
+}
+
 CUresult vgpu_copy(const VgpuCopy *copy, CUstream stream, VgpuCopyMode mode)
 {
     VgpuCopyPlan plan;
@@ -136,6 +143,8 @@ CUresult vgpu_copy(const VgpuCopy *copy, CUstream stream, VgpuCopyMode mode)
     TRY(vgpu_copy_plan(copy, &plan));
     if (vgpu_is_private(&plan.from) || vgpu_is_private(&plan.to))
         return copy_private(&plan, stream, mode);
+    if (mode == VGPU_COPY_ASYNC && would_block_unlike_native(&plan) && !vgpu_active_captures)
+        return vgpu_copy_ordered(&plan, stream, false);
 
     TRY(vgpu_copy_issue(&plan.copy, stream, plan.certain));
     return mode == VGPU_COPY_SYNC && (is_seen(&plan.copy.from) || is_seen(&plan.copy.to))

@@ -239,3 +239,19 @@ CASE(memory_several_pointer_attributes)
     CHECK(attribute(CU_POINTER_ATTRIBUTE_BUFFER_ID, device) !=
           attribute(CU_POINTER_ATTRIBUTE_BUFFER_ID, device_new(4)));
 }
+
+CASE(managed_copies_do_not_block_their_caller)
+{
+    CUstream held = stream_new(CU_STREAM_NON_BLOCKING);
+    CUdeviceptr from, to;
+
+    OK(cuMemAllocManaged(&from, MIB, CU_MEM_ATTACH_GLOBAL));
+    OK(cuMemAllocManaged(&to, MIB, CU_MEM_ATTACH_GLOBAL));
+    memcpy((void *)from, noise(4), MIB);
+
+    Gate *gate = gate_close(held);
+    OK(cuMemcpyAsync(to, from, MIB, held));
+    gate_open(gate);
+    OK(cuStreamSynchronize(held));
+    SAME_BYTES((void *)to, noise(4), MIB);
+}
