@@ -27,6 +27,8 @@ python = find_program(get_option('python'))
 cuda_root = get_option('toolkit')
 have_cuda = fs.exists(cuda_root / 'include/cuda.h')
 cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_root / 'include'])
+cuda12_root = get_option('toolkit12')
+have_cuda12 = cuda12_root != ''
 nvml_include = get_option('nvml_include') == '' ? cuda_root / 'include' : get_option('nvml_include')
 have_nvml = fs.exists(nvml_include / 'nvml.h')
 nvml_headers = declare_dependency(compile_args: '-idirafter' + nvml_include)

@@ -8,6 +8,7 @@ build=$root/build
 prefix=$build/stage/usr/local
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/vgpu
 fetched_toolkit=$cache/cuda
+fetched_toolkit12=$cache/cuda12
 
 say() {
     printf 'dev: %s\n' "$*" >&2

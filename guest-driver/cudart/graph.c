@@ -123,8 +123,8 @@ RtStatus rt_cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
     CUgraphNodeParams params;
 
     RT_TRY(node_to_driver(nodeParams, &params));
-    RT_TRY(cuGraphAddNode(pGraphNode, graph, pDependencies, (const CUgraphEdgeData *)dependencyData,
-                          numDependencies, &params));
+    RT_TRY(cuGraphAddNode_v2(pGraphNode, graph, pDependencies,
+                             (const CUgraphEdgeData *)dependencyData, numDependencies, &params));
     if (nodeParams->type == cudaGraphNodeTypeMemAlloc)
         nodeParams->alloc.dptr = (void *)params.alloc.dptr;
     if (nodeParams->type == cudaGraphNodeTypeConditional)

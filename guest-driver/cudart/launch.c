@@ -83,14 +83,35 @@ static unsigned shared_bytes(size_t bytes)
     return bytes > INT_MAX ? INT_MAX : bytes;
 }
 
+static bool fits(dim3 size, const int limit[3])
+{
+    return size.x && size.y && size.z && size.x <= (unsigned)limit[0] &&
+           size.y <= (unsigned)limit[1] && size.z <= (unsigned)limit[2];
+}
+
+/* CUDA 12 has an error of its own for a grid or a block that the device cannot take. */
+static RtStatus launched(RtStatus status, dim3 grid, dim3 block)
+{
+    struct cudaDeviceProp device;
+
+    if (!RT_CUDA_12 || status != cudaErrorInvalidValue ||
+        rt_cudaGetDeviceProperties(&device, rt_thread.device))
+        return status;
+    bool possible = fits(grid, device.maxGridSize) && fits(block, device.maxThreadsDim) &&
+                    block.x * block.y * block.z <= (unsigned)device.maxThreadsPerBlock;
+    return possible ? status : cudaErrorInvalidConfiguration;
+}
+
 RtStatus rt_cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                              size_t sharedMem, cudaStream_t stream)
 {
     CUkernel kernel;
 
     RT_TRY(rt_kernel(func, &kernel));
-    return cuLaunchKernel((CUfunction)kernel, gridDim.x, gridDim.y, gridDim.z, blockDim.x,
-                          blockDim.y, blockDim.z, shared_bytes(sharedMem), stream, args, NULL);
+    RtStatus status =
+        cuLaunchKernel((CUfunction)kernel, gridDim.x, gridDim.y, gridDim.z, blockDim.x, blockDim.y,
+                       blockDim.z, shared_bytes(sharedMem), stream, args, NULL);
+    return launched(status, gridDim, blockDim);
 }
 
 RtStatus rt_cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
@@ -99,9 +120,10 @@ RtStatus rt_cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blo
     CUkernel kernel;
 
     RT_TRY(rt_kernel(func, &kernel));
-    return cuLaunchCooperativeKernel((CUfunction)kernel, gridDim.x, gridDim.y, gridDim.z,
-                                     blockDim.x, blockDim.y, blockDim.z, shared_bytes(sharedMem),
-                                     stream, args);
+    RtStatus status =
+        cuLaunchCooperativeKernel((CUfunction)kernel, gridDim.x, gridDim.y, gridDim.z, blockDim.x,
+                                  blockDim.y, blockDim.z, shared_bytes(sharedMem), stream, args);
+    return launched(status, gridDim, blockDim);
 }
 
 static RtStatus convert_config(const cudaLaunchConfig_t *config, CUlaunchConfig *converted)
@@ -133,7 +155,8 @@ RtStatus rt_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
     RT_TRY(rt_kernel(func, &kernel));
     if (per_thread)
         converted.hStream = rt_per_thread(converted.hStream);
-    return cuLaunchKernelEx(&converted, (CUfunction)kernel, args, NULL);
+    RtStatus status = cuLaunchKernelEx(&converted, (CUfunction)kernel, args, NULL);
+    return launched(status, config->gridDim, config->blockDim);
 }
 
 RtStatus rt_cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func,

@@ -123,6 +123,16 @@ static const Field device_fields[] = {
     PROPERTY(ipcEventSupported, IPC_EVENT_SUPPORTED),
     PROPERTY(clusterLaunch, CLUSTER_LAUNCH),
     PROPERTY(unifiedFunctionPointers, UNIFIED_FUNCTION_POINTERS),
+#if RT_CUDA_12
+    PROPERTY(clockRate, CLOCK_RATE),
+    PROPERTY(memoryClockRate, MEMORY_CLOCK_RATE),
+    PROPERTY(deviceOverlap, GPU_OVERLAP),
+    PROPERTY(kernelExecTimeoutEnabled, KERNEL_EXEC_TIMEOUT),
+    PROPERTY(computeMode, COMPUTE_MODE),
+    PROPERTY(maxTexture1DLinear, MAXIMUM_TEXTURE1D_LINEAR_WIDTH),
+    PROPERTY(singleToDoublePrecisionPerfRatio, SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
+/* cooperativeMultiDeviceLaunch stays zero, since that launch is refused. */
+#else
     PROPERTY(deviceNumaConfig, NUMA_CONFIG),
     PROPERTY(deviceNumaId, NUMA_ID),
     PROPERTY(mpsEnabled, MPS_ENABLED),
@@ -130,6 +140,7 @@ static const Field device_fields[] = {
     PROPERTY(gpuPciDeviceID, GPU_PCI_DEVICE_ID),
     PROPERTY(gpuPciSubsystemID, GPU_PCI_SUBSYSTEM_ID),
     PROPERTY(hostNumaMultinodeIpcSupported, HOST_NUMA_MULTINODE_IPC_SUPPORTED),
+#endif
 };
 
 static const Field function_fields[] = {
@@ -185,7 +196,7 @@ static RtStatus query_properties(struct cudaDeviceProp *prop, int device)
 
     *prop = (struct cudaDeviceProp){0};
     RT_TRY(cuDeviceGetName(prop->name, sizeof(prop->name), device));
-    RT_TRY(cuDeviceGetUuid(&prop->uuid, device));
+    RT_TRY(cuDeviceGetUuid_v2(&prop->uuid, device));
     RT_TRY(cuDeviceTotalMem(&prop->totalGlobalMem, device));
     for (const Field *f = device_fields; f < device_fields + RT_LENGTH(device_fields); f++)
         RT_TRY(store(prop, f, cuDeviceGetAttribute(&value, f->attribute, device), &value));

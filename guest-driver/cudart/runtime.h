@@ -21,6 +21,9 @@
 #include <cuda_profiler_api.h>
 #include <cuda_runtime_api.h>
 
+/* These sources are built once with the headers of each version. */
+#define RT_CUDA_12 (CUDART_VERSION < 13000)
+
 #define RT_EXPORT __attribute__((visibility("default")))
 #define RT_LENGTH(array) (sizeof(array) / sizeof(*(array)))
 #define RT_SAME_FIELD(ours, our_field, theirs, their_field)                                        \
@@ -63,7 +66,11 @@ typedef struct {
 /* Loading with dlopen takes this from glibc's small reserve of static TLS: keep it small. */
 #define RT_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-#include "cudart-calls.h"
+#if RT_CUDA_12
+#include "cudart12-calls.h"
+#else
+#include "cudart13-calls.h"
+#endif
 
 /* context.c */
 

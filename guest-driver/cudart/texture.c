@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(struct cudaResourceViewDesc) == sizeof(CUDA_RESOURCE_VIEW_DESC) &&
+_Static_assert(sizeof(struct cudaResourceViewDesc) <= sizeof(CUDA_RESOURCE_VIEW_DESC) &&
                    RT_SAME_FIELD(struct cudaResourceViewDesc, lastLayer, CUDA_RESOURCE_VIEW_DESC,
                                  lastLayer),
-               "views pass as they are");
+               "views begin alike");
 _Static_assert((int)cudaResourceTypePitch2D == CU_RESOURCE_TYPE_PITCH2D &&
                    (int)cudaAddressModeBorder == CU_TR_ADDRESS_MODE_BORDER &&
                    (int)cudaFilterModeLinear == CU_TR_FILTER_MODE_LINEAR,
@@ -178,6 +178,21 @@ RtStatus rt_cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *pTexDesc,
     memcpy(pTexDesc->borderColor, theirs.borderColor, sizeof(theirs.borderColor));
     return cudaSuccess;
 }
+
+#if RT_CUDA_12
+/* This view lacks the driver's reserved words. */
+RtStatus rt_cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc *pResViewDesc,
+                                                 cudaTextureObject_t texObject)
+{
+    CUDA_RESOURCE_VIEW_DESC view;
+
+    if (!pResViewDesc)
+        return cudaErrorInvalidValue;
+    RT_TRY(cuTexObjectGetResourceViewDesc(&view, texObject));
+    memcpy(pResViewDesc, &view, sizeof(*pResViewDesc));
+    return cudaSuccess;
+}
+#endif
 
 RtStatus rt_cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc,
                                              cudaTextureObject_t texObject)

@@ -42,20 +42,6 @@ static gboolean is_driver_bound(const char *file)
     return FALSE;
 }
 
-/* vgpu's library with the stem of `soname` and a major version, or NULL. */
-static char *find_ours(const Review *review, const char *soname)
-{
-    g_autofree char *stem = g_strndup(soname, strcspn(soname, ".-"));
-    g_autofree char *pattern = g_strdup_printf("^\\Q%s\\E\\.so\\.[0-9]+$", stem);
-    g_autoptr(GDir) dir = g_dir_open(review->guest_dir, 0, NULL);
-
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        if (g_regex_match_simple(pattern, name, 0, 0))
-            return g_strdup(name);
-    }
-    return NULL;
-}
-
 static gboolean same_major_version(const char *soname, const char *ours)
 {
     const char *theirs = strstr(soname, ".so");
@@ -63,6 +49,27 @@ static gboolean same_major_version(const char *soname, const char *ours)
 
     return theirs && (g_str_equal(theirs, ".so") || (g_str_has_prefix(theirs, version) &&
                                                      !g_ascii_isdigit(theirs[strlen(version)])));
+}
+
+/* vgpu's library with the stem of `soname`: that of its major version, or the newest, or NULL. */
+static char *find_ours(const Review *review, const char *soname)
+{
+    g_autofree char *stem = g_strndup(soname, strcspn(soname, ".-"));
+    g_autofree char *pattern = g_strdup_printf("^\\Q%s\\E\\.so\\.[0-9]+$", stem);
+    g_autoptr(GDir) dir = g_dir_open(review->guest_dir, 0, NULL);
+    g_autofree char *newest = NULL;
+
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        if (!g_regex_match_simple(pattern, name, 0, 0))
+            continue;
+        if (same_major_version(soname, name))
+            return g_strdup(name);
+        if (!newest || strverscmp(name, newest) > 0) {
+            g_free(newest);
+            newest = g_strdup(name);
+        }
+    }
+    return g_steal_pointer(&newest);
 }
 
 static void review_needed(Review *review, const char *user, const char *needed)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .headers import Function, GeneratorError, Headers, read_headers
 from .runtime_forward import forward_body
-from .runtime_spec import Call, Spec, read_spec
+from .runtime_spec import MAJORS, Call, Spec, read_spec
 
 _BANNER = "/* Generated from the toolkit's headers and cudart.api. */\n"
 _STREAM = "cudaStream_t"
@@ -71,7 +71,8 @@ def _inner_prototype(function: Function, extra: Sequence[str] = ()) -> str:
 
 
 def _entry_point(out: Output, call: Call, function: Function, arguments: Sequence[str]) -> None:
-    work = f"rt_{call.name}({', '.join(arguments)})"
+    inner = call.name if call.kind == "forward" else call.target
+    work = f"rt_{inner}({', '.join(arguments)})"
     if "standalone" in call.qualifiers:
         body = [f"return rt_finish({work});"]
     elif "contextless" in call.qualifiers:
@@ -90,12 +91,20 @@ def _plain(out: Output, api: Api, call: Call) -> None:
     function = api.declared(call.name)
     has_stream = any(p.type.spelling == _STREAM for p in function.params)
     told = call.name in api.per_thread and not has_stream
-    prototype = _inner_prototype(function, ["bool per_thread"] if told else [])
+    extra_params = ["bool per_thread"] if told else []
+    if call.kind == "written" and call.arguments != ("...",):
+        if call.name in api.per_thread:
+            raise GeneratorError(f"{call.name} has a per-thread variant: give it no arguments")
+        _entry_point(out, call, function, call.arguments)
+        return
     if call.kind == "written":
-        out.prototypes.append(f"{prototype};")
+        declaration = f"{_inner_prototype(replace(function, name=call.target), extra_params)};"
+        if declaration not in out.prototypes:
+            out.prototypes.append(declaration)
     elif told:
         raise GeneratorError(f"{call.name} has a per-thread variant and no stream: write it")
     else:
+        prototype = _inner_prototype(function, extra_params)
         out.define(f"static {prototype}", forward_body(call, function, api.headers))
     for variant, per_thread in api.variants(function):
         extra = [str(per_thread).lower()] if told else []
@@ -152,6 +161,7 @@ def generate(spec: Spec, include_dir: Path) -> Output:
                 _refuse(out, variant)
     no_parameters = api.declared("cudaGetLastError")
     for name in _undeclared_names(spec, include_dir):
+        out.definitions.append(f"#undef {name}")  # a header may make it mean a later version
         _refuse(out, replace(no_parameters, name=name))
     out.definitions.append(_error_table(api.headers))
     return out
@@ -161,10 +171,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("annotations", "include_dir", "header", "source", "version_script"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--soname", required=True, help="also the symbols' version")
+    parser.add_argument("--major", required=True, choices=MAJORS, help="the headers' CUDA version")
     args = parser.parse_args()
     try:
-        out = generate(read_spec(args.annotations), args.include_dir)
+        out = generate(read_spec(args.annotations, args.major), args.include_dir)
     except GeneratorError as error:
         sys.exit(f"{parser.prog}: {error}")
 
@@ -176,7 +186,8 @@ def main() -> None:
     ]
     args.source.write_text("\n".join([_BANNER, *preamble, *out.definitions]))
     names = "".join(f"    {name};\n" for name in sorted(out.exports))
-    args.version_script.write_text(f"{args.soname} {{\n  global:\n{names}  local: *;\n}};\n")
+    version = f"libcudart.so.{args.major}"
+    args.version_script.write_text(f"{version} {{\n  global:\n{names}  local: *;\n}};\n")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .headers import GeneratorError
 
+MAJORS = ("12", "13")
 KINDS = ("forward", "written", "ordered", "exported", "refused")
 QUALIFIERS = ("standalone", "contextless", "nullable")
 _DIRECTIVES = (*KINDS, *QUALIFIERS, "include", "refused-header")
@@ -20,7 +21,7 @@ class Call:
     kind: str
     qualifiers: frozenset[str] = frozenset()
     target: str = ""
-    """The driver's function that a forwarded call becomes."""
+    """The driver's function that a forwarded call becomes, or the call whose rt_ one does it."""
     arguments: tuple[str, ...] = ("...",)
 
 
@@ -31,23 +32,26 @@ class Spec:
     calls: dict[str, Call]
 
 
-def _directives(path: Path) -> dict[str, list[str]]:
+def _directives(path: Path, major: str) -> dict[str, list[str]]:
     words: dict[str, list[str]] = defaultdict(list)
-    directive = ""
+    directive = only = ""
     for number, line in enumerate(path.read_text().splitlines(), 1):
         items = line.partition("#")[0].split()
         if not items:
             continue
         if not line[0].isspace():
-            directive = items.pop(0)
+            directive, _, only = items.pop(0).partition("@")
         if directive not in _DIRECTIVES:
             raise GeneratorError(f"{path}:{number}: unknown directive '{directive}'")
-        words[directive] += items
+        if only and only not in MAJORS:
+            raise GeneratorError(f"{path}:{number}: unknown version of CUDA '{only}'")
+        if only in ("", major):
+            words[directive] += items
     return words
 
 
-def read_spec(path: Path) -> Spec:
-    words = _directives(path)
+def read_spec(path: Path, major: str) -> Spec:
+    words = _directives(path, major)
     calls: dict[str, Call] = {}
     for kind in KINDS:
         for word in words[kind]:
@@ -57,11 +61,12 @@ def read_spec(path: Path) -> Spec:
             name = match["name"]
             if name in calls:
                 raise GeneratorError(f"{path}: {name} is named twice")
+            default_target = "cu" + name.removeprefix("cuda") if kind == "forward" else name
             calls[name] = Call(
                 name,
                 kind,
                 frozenset(q for q in QUALIFIERS if name in words[q]),
-                match["target"] or "cu" + name.removeprefix("cuda"),
+                match["target"] or default_target,
                 tuple((match["arguments"] or "...").split(",")),
             )
     for qualifier in QUALIFIERS:

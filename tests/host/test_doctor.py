@@ -74,10 +74,14 @@ def test_a_missing_daemon_device_or_part(rig):
 
 
 def test_libraries_that_vgpu_has_and_lacks(rig):
-    library(rig, "libcudart.so.13").replace(rig.guest_dir / "libcudart.so.13")
+    for ours in ["libcudart.so.12", "libcudart.so.13", "libcublas.so.13"]:
+        library(rig, ours).replace(rig.guest_dir / ours)
     for soname, status, text in [
         ("libcudart.so.13", 0, "can run under 'vgpu run'"),
         ("libcudart-1a2b3c4d.so.13.0.96", 0, "can run under 'vgpu run'"),
+        ("libcudart.so.12", 0, "vgpu provides libcudart.so.12"),
+        ("libcudart-1a2b3c4d.so.12.9.79", 0, "can run under 'vgpu run'"),
+        ("libcublas.so.12", 1, "needs libcublas.so.12, and vgpu provides libcublas.so.13"),
         ("libcudart.so.11.0", 1, "needs libcudart.so.11.0, and vgpu provides libcudart.so.13"),
         ("libnvcuvid.so.1", 1, "needs libnvcuvid.so.1, which this vgpu does not provide"),
         ("libplain.so.1", 1, "libplain.so.1 is not installed"),

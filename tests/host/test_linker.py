@@ -30,6 +30,12 @@ def build(workshop):
     )
 
 
+def test_a_cuda_12_toolkit_gives_its_own_runtime(build):
+    build("cc", "-shared", "runtime.o", "-Wl,-soname,libcudart.so.12", "-o", "to ol/libcudart.so")
+    libraries = needed(build, "cc", "main.o", "-Lto ol", "-lcudart_static")
+    assert [name for name in libraries if "cudart" in name] == ["libcudart.so.12"]
+
+
 def needed(build, *command, output="a.out"):
     result = build(*command)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -93,7 +93,11 @@ CASE(device_properties_are_its_attributes)
     EQUAL(has.memPitch, attribute(cudaDevAttrMaxPitch));
     EQUAL(has.sharedMemPerBlockOptin, attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin));
     EQUAL(has.maxTexture3DAlt[1], attribute(cudaDevAttrMaxTexture3DHeightAlt));
+#if CUDART_VERSION < 13000
+    EQUAL(has.clockRate, attribute(cudaDevAttrClockRate));
+#else
     EQUAL(has.gpuPciDeviceID, attribute(cudaDevAttrGpuPciDeviceId));
+#endif
     FAILS(cudaGetDeviceProperties(&has, 99), cudaErrorInvalidDevice);
     FAILS(cudaGetDeviceProperties(nullptr, 0), cudaErrorInvalidValue);
 }
@@ -287,7 +291,7 @@ CASE(version_and_entry_points)
 
     OK(cudaRuntimeGetVersion(&runtime));
     OK(cudaDriverGetVersion(&driver));
-    EQUAL(runtime / 1000, 13);
+    EQUAL(runtime / 1000, CUDART_VERSION / 1000);
     TRUE(driver / 1000 >= 13);
     OK(cudaFree(nullptr));
     OK(cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", (void **)&get_current, 12000,

@@ -8,8 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <cuda.h>
-#include <cuda_runtime.h>
+#include "tests/gpu/runtime/cuda12.cuh"
 
 enum class Needs {
     ANY,

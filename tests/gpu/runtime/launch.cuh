@@ -62,9 +62,9 @@ CASE(launch_through_the_driver)
 CASE(launch_is_refused_at_once)
 {
     empty<<<1, 1025>>>();
-    EQUAL(cudaGetLastError(), cudaErrorInvalidValue);
+    EQUAL(cudaGetLastError(), bad_launch_shape);
     empty<<<0, 1>>>();
-    EQUAL(cudaGetLastError(), cudaErrorInvalidValue);
+    EQUAL(cudaGetLastError(), bad_launch_shape);
     narrow<<<1, NARROW_THREADS + 1>>>();
     EQUAL(cudaGetLastError(), cudaErrorInvalidValue);
     FAILS(cudaLaunchKernel((const void *)nullptr, 1, 1, nullptr), cudaErrorInvalidDeviceFunction);

@@ -38,6 +38,14 @@ foreach name, flags : {
   )
 endforeach
 
+if have_cuda12
+  executable(
+    'runtime12', 'runtime12.c',
+    c_args: ['-isystem', cuda12_root / 'include', '-Wno-deprecated-declarations'],
+    link_args: ['-L' + cuda12_root / 'lib64', '-l:libcudart.so.12'],
+  )
+endif
+
 test(
   'cudart-map',
   executable(
@@ -55,6 +63,7 @@ test(
     'VGPU_PREFIX': stage,
     'VGPU_BUILD': meson.project_build_root(),
     'VGPU_TOOLKIT': cuda_root,
+    'VGPU_TOOLKIT12': cuda12_root,
     'VGPU_FAKE_CUDA': fake_cuda.full_path(),
   },
   suite: 'cuda',

@@ -16,6 +16,8 @@ FAKE = Path(os.environ["VGPU_FAKE_CUDA"])
 OURS = PREFIX / "lib/vgpu/guest/libcudart.so.13"
 NVIDIAS = TOOLKIT / "lib64/libcudart.so.13"
 STUB = TOOLKIT / "lib64/stubs/libcuda.so"
+TOOLKIT12 = os.environ["VGPU_TOOLKIT12"]
+needs_cuda12 = pytest.mark.skipif(not TOOLKIT12, reason="built without CUDA 12's headers")
 
 
 def run(*command, **environment):
@@ -56,6 +58,20 @@ def exports(library):
 
 def test_exports_are_nvidias_with_their_version():
     assert exports(OURS) == exports(NVIDIAS)
+
+
+@needs_cuda12
+def test_exports_of_cuda_12_are_nvidias_with_their_version():
+    name = "libcudart.so.12"
+    assert exports(OURS.with_name(name)) == exports(Path(TOOLKIT12) / "lib64" / name)
+    assert re.findall(r"SONAME +(\S+)", run("objdump", "-p", OURS.with_name(name)).stdout) == [name]
+
+
+@needs_cuda12
+def test_a_cuda_12_program_through_vgpu(tmp_path):
+    command = PREFIX / "bin/vgpu", "run", "--", PROGRAMS / "runtime12"
+    result = run(*command, VGPU_CUDA_LIBRARY=FAKE, VGPU_RUNTIME_DIR=tmp_path)
+    assert result.stdout == "ok runtime12\n"
 
 
 def test_depends_on_libc_and_the_public_driver_api_alone():

@@ -18,7 +18,7 @@ static Ints sample_all(const cudaResourceDesc &resource, int width, int height)
 
     OK(cudaCreateTextureObject(texture.out(), &resource, &sampling, nullptr));
     OK(cudaGetTextureObjectResourceDesc(&got, texture));
-    TRUE(!memcmp(&got, &resource, offsetof(cudaResourceDesc, flags)));
+    TRUE(!memcmp(&got, &resource, offsetof(cudaResourceDesc, res) + sizeof(got.res)));
     if (resource.resType == cudaResourceTypeLinear)
         read_linear_texture<<<1, width>>>(texture, texels);
     else
