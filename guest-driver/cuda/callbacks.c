@@ -99,7 +99,8 @@ CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *
     void *cookie;
 
     TRY(make_cookie((Callback){NULL, callback, hStream, userData, true}, &cookie));
-    return free_if_failed(cookie, post_cuStreamAddCallback(hStream, NULL, cookie, flags));
+    /* Once accepted it must run, even after a fault; posted, it could come too late for that. */
+    return free_if_failed(cookie, remote_cuStreamAddCallback(hStream, NULL, cookie, flags));
 }
 
 CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy,
