@@ -61,7 +61,8 @@ class Ring:
         command = struct.pack("<4I", length if size is None else size, opcode, turn, flags)
         self.memory[COMMANDS + self.head : COMMANDS + self.head + length] = command + payload
         self.head += advance or length
-        struct.pack_into("<I", self.memory, 0, self.head)
+        # One store: struct.pack_into() zeroes the word first, which a spinning worker would see.
+        memoryview(self.memory).cast("I")[0] = self.head
         os.eventfd_write(self.worker.kick, 1)
 
     def replies(self):
