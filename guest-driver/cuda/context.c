@@ -27,6 +27,11 @@ static VgpuContext *find(CUcontext handle)
     return context && context->handle == handle ? context : NULL;
 }
 
+static VgpuContext *primary_of(CUdevice device)
+{
+    return device >= 0 && device < MAX_DEVICES ? primaries[device] : NULL;
+}
+
 static CUresult record(CUcontext handle, CUdevice device, bool primary)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -224,7 +229,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 
     TRY(vgpu_require_link());
     LOCKED(&primary_lock);
-    VgpuContext *known = dev >= 0 && dev < MAX_DEVICES ? primaries[dev] : NULL;
+    VgpuContext *known = primary_of(dev);
     if (known && !known->healthy)
         TRY(remote_cuDevicePrimaryCtxGetState(dev, &flags, &active));
     TRY(remote_cuDevicePrimaryCtxRetain(pctx, dev));
@@ -238,7 +243,7 @@ static _Atomic uint32_t flags_epoch = 1;
 /* PyTorch asks several times for each operation. */
 CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)
 {
-    VgpuContext *primary = dev >= 0 && dev < MAX_DEVICES ? primaries[dev] : NULL;
+    VgpuContext *primary = primary_of(dev);
     uint64_t epoch = flags_epoch, known = primary ? primary->known_flags : 0;
 
     if (!flags || !active || !primary || !primary->healthy || vgpu_require_link())
@@ -276,8 +281,8 @@ static CUresult bury_if_inactive(CUdevice device)
     int active;
 
     TRY(remote_cuDevicePrimaryCtxGetState(device, &flags, &active));
-    if (!active && device < MAX_DEVICES && primaries[device])
-        bury(primaries[device]);
+    if (!active && primary_of(device))
+        bury(primary_of(device));
     return CUDA_SUCCESS;
 }
 
@@ -294,7 +299,7 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev)
     TRY(vgpu_require_link());
     LOCKED(&primary_lock);
     TRY(remote_cuDevicePrimaryCtxReset_v2(dev));
-    if (dev < MAX_DEVICES && primaries[dev])
-        bury(primaries[dev]);
+    if (primary_of(dev))
+        bury(primary_of(dev));
     return CUDA_SUCCESS;
 }
