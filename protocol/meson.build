@@ -31,7 +31,7 @@ foreach api, needs : {
   'opencl': {'flags': [], 'more': [], 'on': true},
   'nvml': {'flags': ['-I', nvml_include], 'more': ['nvml-exports.c'], 'on': have_nvml},
 }
-  if not needs['on'] or not fs.exists('api' / api + '.api')
+  if not needs['on']
     continue
   endif
   outputs = custom_target(
@@ -69,7 +69,7 @@ foreach name, header : {
   'cusolver': 'cusolverDn.h',
   'cusparse': 'cusparse.h',
 }
-  if not have_cuda or not fs.exists(cuda_root / 'include' / header) or not fs.exists('api' / name + '.api')
+  if not have_cuda or not fs.exists(cuda_root / 'include' / header)
     continue
   endif
   cuda_libraries += {
